@@ -1,0 +1,1 @@
+"""Codecs, transports, drivers, virtual devices and emulators."""

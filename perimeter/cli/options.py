@@ -1,0 +1,18 @@
+"""Options and output that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Answer the operator's confirmations.")]
+ExamId = Annotated[str, typer.Argument(metavar="EXAM", help="A test's ID, from `perimeter exams`.")]
+Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the device listens, or a serial port.")]
+SettingsFile = Annotated[Path | None, typer.Option("--settings", help="A TOML file of settings.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))

@@ -1,0 +1,1 @@
+"""The vocabulary that every layer shares: units, patterns, readings and users' files."""

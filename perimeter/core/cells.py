@@ -1,0 +1,67 @@
+"""Numbers and dates as people and spreadsheets write them."""
+
+import re
+from datetime import date, datetime
+from enum import StrEnum
+
+from dateutil import parser
+
+from perimeter.core.errors import InputError
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."})
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+_PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", ",": "."})
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+
+
+def parse_number(text: str) -> float:
+    """A comma is a decimal mark: no quantity in perimetry is written with thousands."""
+    plain = text.strip().translate(_PLAIN_SIGNS)
+    if len(plain) > 40 or not _NUMBER.fullmatch(plain):
+        raise InputError(f"{text[:40]!r} is not a number")
+    return float(plain)
+
+
+def date_readings(text: str) -> dict[DateOrder, date]:
+    """What the text means under each order that it allows."""
+    if re.match(r"\d{1,2}\.\s?\d{1,2}\.", text):  # nobody puts the month first between dots
+        orders = [DateOrder.DAY_FIRST]
+    else:
+        orders = list(DateOrder)
+    if len(text) > 64 or not re.search(r"\d{4}", text):
+        raise InputError(f"{text[:64]!r} is not a date with a four-digit year; write it as 2024-03-31")
+    in_doubt = re.match(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]", text)
+    readings = {}
+    for order in orders:
+        day_first = order is DateOrder.DAY_FIRST
+        if in_doubt and int(in_doubt[2 if day_first else 1]) > 12:
+            continue
+        try:
+            # dateutil fills gaps from its default, so two defaults expose a missing day or month.
+            early, late = (
+                parser.parse(text, dayfirst=day_first and bool(in_doubt), default=default, ignoretz=True).date()
+                for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+            )
+        except (ValueError, OverflowError):
+            continue
+        if early == late:
+            readings[order] = early
+    if not readings:
+        raise InputError(f"{text!r} is not a whole date; write it as 2024-03-31")
+    return readings
+
+
+def parse_date(text: str, order: DateOrder | None = None) -> date:
+    """Never guess between 1 February and 2 January."""
+    readings = date_readings(text.strip())
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    if order is None:
+        raise InputError(
+            f"{text!r} could have the day or the month first; write it as 2024-03-31 or give the date order"
+        )
+    return readings[order]

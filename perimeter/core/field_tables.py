@@ -1,0 +1,88 @@
+"""Tables with one field a row, in which a column such as `x-9_y21` holds the dB at that position."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perimeter.core.cells import parse_number
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.patterns import Pattern, pattern_of
+from perimeter.core.point_files import parse_db
+from perimeter.core.tables import Row, Table, read_table
+
+Floats = NDArray[np.float64]
+
+
+def point_columns(columns: Iterable[str], prefix: str = "") -> dict[Point, str]:
+    """The columns named for a position, such as `x-9_y21` or, with the prefix `td_`, `td_x-9_y21`."""
+    named = re.compile(rf"{prefix}x(-?\d+(?:\.\d+)?)_y(-?\d+(?:\.\d+)?)")
+    return {(float(match[1]), float(match[2])): column for column in columns if (match := named.fullmatch(column))}
+
+
+def is_field_header(columns: Sequence[str]) -> bool:
+    return bool(point_columns(columns))
+
+
+@dataclass(frozen=True)
+class FieldTable:
+    """Arrays are [row] or [row, location of the pattern]. NaN is missing; a negative dB is "not seen"."""
+
+    source: str
+    pattern: Pattern
+    patients: tuple[str, ...]
+    eyes: tuple[Eye, ...]
+    ages_years: Floats
+    db: Floats
+    td_db: Floats | None
+    slopes_db_per_year: Floats | None
+    rnfl_um: dict[str, Floats]  # by upper-case sector
+
+    def rows_by_eye(self) -> dict[tuple[str, Eye], list[int]]:
+        rows: dict[tuple[str, Eye], list[int]] = {}
+        for index, key in enumerate(zip(self.patients, self.eyes, strict=True)):
+            rows.setdefault(key, []).append(index)
+        return rows
+
+
+def read_fields(path: Path) -> FieldTable:
+    table = read_table(path, is_field_header, "position columns such as x-9_y21")
+    rows = list(table)
+    if not rows:
+        raise InputError(f"{path.name} has a header but no fields.")
+    columns = point_columns(table.columns)
+    pattern = pattern_of(columns)
+    sectors = {match[1].upper(): match[0] for name in table.columns if (match := re.fullmatch(r"rnfl_(.+)_um", name))}
+    return FieldTable(
+        source=path.name,
+        pattern=pattern,
+        patients=tuple(row.text("patient") or f"line {row.line}" for row in rows),
+        eyes=tuple(row.parse("eye", Eye.parse) if row.has("eye") else Eye.OD for row in rows),
+        ages_years=_numbers(rows, ["age"])[:, 0],
+        db=_numbers(rows, [columns[point] for point in pattern.points], as_db=True),
+        td_db=_optional_block(table, rows, pattern, "td_"),
+        slopes_db_per_year=_optional_block(table, rows, pattern, "slope_"),
+        rnfl_um={sector: _numbers(rows, [column])[:, 0] for sector, column in sectors.items()},
+    )
+
+
+def _optional_block(table: Table, rows: list[Row], pattern: Pattern, prefix: str) -> Floats | None:
+    columns = point_columns(table.columns, prefix)
+    return _numbers(rows, [columns.get(point, "") for point in pattern.points]) if columns else None
+
+
+def _numbers(rows: list[Row], columns: list[str], *, as_db: bool = False) -> Floats:
+    convert = parse_db if as_db else parse_number
+    known: dict[str, float] = {}  # a few thousand spellings fill millions of cells
+
+    def value(row: Row, column: str) -> float:
+        text = row.text(column)
+        if text not in known:
+            known[text] = row.parse(column, convert) if row.has(column) else np.nan
+        return known[text]
+
+    return np.array([[value(row, column) for column in columns] for row in rows])

@@ -1,0 +1,20 @@
+"""Where the user's data lives."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from perimeter.core.errors import PerimeterError
+
+
+def data_folder(*parts: str, home: Path | None = None) -> Path:
+    """A folder under `PERIMETER_HOME` or the platform's own place, created for this user alone."""
+    root = home or Path(os.environ.get("PERIMETER_HOME") or user_data_path("perimeter", appauthor=False)).expanduser()
+    folder = root.joinpath(*parts)
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise PerimeterError(f"Cannot create the data folder {folder}: {error.strerror}.") from error
+    return folder

@@ -1,0 +1,52 @@
+"""Tables with one location a row, in right-eye format: a pattern (x, y) or a field (x, y, db)."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from perimeter.core.cells import parse_number
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Point
+from perimeter.core.tables import Row, read_table
+
+MAX_ECCENTRICITY_DEG = 90
+PLAUSIBLE_DB = (-20, 60)
+_X = ("x", "x_deg", "x_degrees")
+_Y = ("y", "y_deg", "y_degrees")
+_DB = ("db", "sensitivity", "sensitivity_db", "threshold", "threshold_db")
+
+
+def parse_db(text: str) -> float:
+    """A sensitivity. The printout's "<0" becomes -1, as tables write "not seen" with a negative number."""
+    if text.replace(" ", "") == "<0":
+        return -1.0
+    level_db = parse_number(text)
+    if not PLAUSIBLE_DB[0] <= level_db <= PLAUSIBLE_DB[1]:
+        raise InputError(f"{text} is not a sensitivity between {PLAUSIBLE_DB[0]} and {PLAUSIBLE_DB[1]} dB")
+    return level_db
+
+
+def read_points(path: Path) -> list[Point]:
+    return [point for point, _ in _located_rows(path, [_X, _Y])]
+
+
+def read_point_values(path: Path) -> dict[Point, float]:
+    return {point: row.parse(_column(row, _DB), parse_db) for point, row in _located_rows(path, [_X, _Y, _DB])}
+
+
+def _column(row: Row, names: Sequence[str]) -> str:
+    return row.table.find(*names) or names[0]
+
+
+def _located_rows(path: Path, needed: Sequence[Sequence[str]]) -> Iterator[tuple[Point, Row]]:
+    expected = "the columns " + ", ".join(names[0] for names in needed)
+    table = read_table(path, lambda keys: all(set(names) & set(keys) for names in needed), expected)
+    line_of: dict[Point, int] = {}
+    for row in table:
+        x, y = row.number(_column(row, _X)), row.number(_column(row, _Y))
+        if max(abs(x), abs(y)) > MAX_ECCENTRICITY_DEG:
+            raise row.error(f"({x:g}, {y:g}) lies beyond {MAX_ECCENTRICITY_DEG}°; positions are in degrees")
+        if line_of.setdefault((x, y), row.line) != row.line:
+            raise row.error(f"({x:g}, {y:g}) is already on line {line_of[x, y]}")
+        yield (x, y), row
+    if not line_of:
+        raise InputError(f"{path.name} has a header but no locations.")

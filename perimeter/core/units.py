@@ -1,0 +1,43 @@
+"""Decibels and luminance. Inside the product, 0 dB is 10000 asb added to the background."""
+
+import math
+from dataclasses import dataclass
+
+from perimeter.core.errors import InputError
+
+STANDARD_SCALE_ASB = 10000.0
+STANDARD_BACKGROUND_CD_M2 = 10.0
+GOLDMANN_DEG = {"I": 6.5 / 60, "II": 13 / 60, "III": 26 / 60, "IV": 52 / 60, "V": 104 / 60}
+
+
+def db_to_cd_m2(level_db: float, scale_asb: float = STANDARD_SCALE_ASB) -> float:
+    """The luminance that a level adds to the background."""
+    return scale_asb / math.pi * math.pow(10, -level_db / 10)
+
+
+def cd_m2_to_db(added_cd_m2: float, scale_asb: float = STANDARD_SCALE_ASB) -> float:
+    if added_cd_m2 <= 0:
+        raise InputError(f"A luminance of {added_cd_m2:g} cd/m² has no dB value: it must be above 0.")
+    return -10 * math.log10(added_cd_m2 * math.pi / scale_asb)
+
+
+def rescale_db(level_db: float, *, from_asb: float, to_asb: float) -> float:
+    """The same light on another scale."""
+    return level_db + 10 * math.log10(to_asb / from_asb)
+
+
+def nearest_goldmann(size_deg: float) -> str:
+    return min(GOLDMANN_DEG, key=lambda name: abs(GOLDMANN_DEG[name] - size_deg))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The levels that a device can show: each multiple of `step_db` between two whole dB values."""
+
+    brightest_db: int = 0
+    dimmest_db: int = 50
+    step_db: float = 1.0
+
+    def __contains__(self, level_db: float) -> bool:
+        in_range = self.brightest_db <= level_db <= self.dimmest_db
+        return in_range and abs(math.remainder(level_db, self.step_db)) < 1e-6

@@ -1,0 +1,1 @@
+"""What a perimeter is, and how one is built from its profile."""

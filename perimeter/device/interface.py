@@ -1,0 +1,90 @@
+"""A perimeter has OPI's five operations.
+
+Positions here are degrees as the patient sees them (+x to the right for either eye), and levels are dB with
+0 dB = 10000 asb. A driver converts to its device's scale and never mirrors.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.units import GOLDMANN_DEG, Levels
+
+
+class DeviceError(PerimeterError):
+    """The device was silent, late, garbled or said that it failed. The patient's answer is unknown."""
+
+    def __init__(self, message: str, *, retryable: bool = True) -> None:
+        super().__init__(message)
+        self.retryable = retryable  # False where only the operator can mend it
+
+
+class UnshowableError(InputError):
+    """The device cannot show this stimulus or scene, so nothing was sent."""
+
+
+@dataclass(frozen=True)
+class StaticStimulus:
+    x_deg: float
+    y_deg: float
+    level_db: float
+    size_deg: float = GOLDMANN_DEG["III"]
+    duration_ms: int = 200
+    window_ms: int = 1500
+    colour: str = "white"
+
+
+@dataclass(frozen=True)
+class Gaze:
+    """Each value is None where the device does not give it in these units."""
+
+    found: bool = True  # False for a blink or a lost pupil
+    x: float | None = None
+    y: float | None = None
+    unit: str = "deg"  # of x and y; "px" for a camera's pixels
+    pupil_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Response:
+    seen: bool
+    response_ms: float | None = None  # from onset; None when not seen or not timed
+    shown_db: float | None = None  # the level after the device's own rounding
+    gaze: Gaze | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)  # the device's further reply fields, as JSON values
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What the connected device can do, from its profile and its own replies."""
+
+    levels: Levels
+    blank_db: float | None  # an invisible level for false-positive trials, if the device has one
+    x_range_deg: tuple[float, float]
+    y_range_deg: tuple[float, float]
+    window_range_ms: tuple[int, int]
+    scale_asb: float  # the device's own 0 dB
+    background_cd_m2: float
+    size_deg: float  # of the profile's standard stimulus
+    duration_ms: int
+    simulated: bool  # a virtual patient answers, in process or behind an emulator
+    reports_eye: bool  # False where no command names the eye, so that the operator must confirm it
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Device(Protocol):
+    def initialise(self, eye: Eye) -> Mapping[str, Any]:
+        """Get ready to test this eye. Called again after a fault or for the other eye, it mends or keeps the link."""
+
+    def query(self) -> Capabilities: ...
+
+    def setup(self) -> None:
+        """Show the profile's background and fixation marker."""
+
+    def present(self, stimulus: StaticStimulus, upcoming: Point | None = None) -> Response:
+        """Raise `DeviceError` rather than return an answer that may not belong to this stimulus."""
+
+    def close(self) -> Mapping[str, Any]:
+        """Safe in any state. Returns what the device hands over at the end, such as a fixation log."""

@@ -1,0 +1,1 @@
+"""The live test: it alone owns time, catch trials, pauses and faults."""

@@ -1,0 +1,1 @@
+"""Fields to and from other systems."""

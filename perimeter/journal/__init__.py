@@ -1,0 +1,1 @@
+"""The record of patients and their tests, in SQLite."""

@@ -1,0 +1,101 @@
+"""The SQLite file: connections, transactions, the schema's version, and plain words for its failures."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock
+
+from perimeter.core.errors import PerimeterError
+
+SCHEMA_VERSION = 1  # schema_N.sql takes a database from version N - 1 to N
+BUSY_TIMEOUT_S = 30
+
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; what was stored is safe",
+    sqlite3.SQLITE_IOERR: "the disk failed or is full. Check it and try again; what was stored is safe",
+    sqlite3.SQLITE_READONLY: "it is read-only. Make it and its folder writable",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that it and its folder are writable",
+    sqlite3.SQLITE_BUSY: "another program keeps it locked. Close that program and try again",
+    sqlite3.SQLITE_CORRUPT: "it is damaged. Keep the file, and use `perimeter restore` with your last backup",
+    sqlite3.SQLITE_NOTADB: "it is damaged or not a database. Keep the file, and use `perimeter restore`",
+}
+
+
+class JournalError(PerimeterError):
+    """The database could not be read or written."""
+
+
+class Database:
+    """Each thread has its own connection, so a long query in one never holds up a live test in another."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        try:
+            if not path.exists():
+                path.touch(mode=0o600)  # SQLite gives its side files the same permissions
+            with self._explained():
+                self._migrate()
+        except OSError as error:
+            raise JournalError(f"Cannot use the database {path}: {error.strerror}.") from error
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            connection = sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
+            connection.row_factory = sqlite3.Row
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+            self._local.connection = connection
+        current: sqlite3.Connection = self._local.connection
+        return current
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+        with self._explained():
+            return self.connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on disk when the outermost one ends. Keep it short: a live test may be waiting."""
+        with self._explained():
+            if self.connection.in_transaction:
+                yield self.connection
+                return
+            with self.connection:
+                self.connection.execute("BEGIN IMMEDIATE")
+                yield self.connection
+
+    def close(self) -> None:
+        """Close this thread's connection."""
+        if hasattr(self._local, "connection"):
+            self.connection.close()
+            del self._local.connection
+
+    def _version(self) -> int:
+        version: int = self.connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > SCHEMA_VERSION:
+            raise JournalError(
+                f"{self.path} was written by a newer Perimeter (schema {version}; this one knows {SCHEMA_VERSION}). "
+                "Upgrade Perimeter. The file was not changed."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        if self._version() == SCHEMA_VERSION:
+            return
+        with FileLock(f"{self.path}.lock", mode=0o600):  # two programs may start on a new folder at once
+            self.connection.execute("PRAGMA journal_mode = WAL")
+            for version in range(self._version() + 1, SCHEMA_VERSION + 1):
+                script = files("perimeter.journal").joinpath(f"schema_{version}.sql").read_text("utf-8")
+                self.connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}; COMMIT;")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise JournalError(f"Cannot use the database {self.path}: {_ADVICE.get(primary_code, error)}.") from error

@@ -1,0 +1,182 @@
+"""What the journal holds. A test is one record whether we ran it or imported it."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from perimeter.core.geometry import Eye
+from perimeter.core.readings import Reading
+from perimeter.core.units import GOLDMANN_DEG, STANDARD_BACKGROUND_CD_M2, STANDARD_SCALE_ASB
+from perimeter.device.interface import Gaze
+
+DAYS_A_YEAR = 365.25
+_NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+PatientId = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=_NO_CONTROL_CHARACTERS)
+]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=_NO_CONTROL_CHARACTERS)]
+AgeYears = Annotated[float, Field(ge=0, le=125)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Lens(Record):
+    sphere_d: float = Field(0, ge=-40, le=40)
+    cylinder_d: float = Field(0, ge=-20, le=20)
+    axis_deg: float = Field(0, ge=0, le=180)
+
+
+class Patient(Record):
+    id: PatientId
+    family_name: Line = ""
+    given_name: Line = ""
+    birth_date: date | None = None
+    sex: Literal["F", "M", "O", ""] = ""
+    prescription: dict[Eye, Lens] = Field(default_factory=dict)  # for distance
+
+    @property
+    def name(self) -> str:
+        return ", ".join(part for part in (self.family_name, self.given_name) if part)
+
+    def age_years_on(self, day: date) -> float | None:
+        return (day - self.birth_date).days / DAYS_A_YEAR if self.birth_date else None
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    COMPLETE = "complete"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+
+
+class TrialKind(StrEnum):
+    THRESHOLD = "threshold"
+    FOVEA = "fovea"
+    FALSE_POSITIVE = "false-positive"
+    FALSE_NEGATIVE = "false-negative"
+    BLIND_SPOT = "blind-spot"
+
+
+class Trial(Record):
+    """One answered presentation, in right-eye format."""
+
+    x: float
+    y: float
+    db: float
+    seen: bool
+    kind: TrialKind
+    early: bool = False  # pressed too soon to be an answer, so no strategy was told
+    response_ms: float | None = None
+    window_ms: int | None = None
+    shown_db: float | None = None
+    elapsed_s: float | None = None  # testing time so far, without pauses
+    gaze: Gaze | None = None
+    extras: dict[str, Any] = Field(default_factory=dict)
+
+
+class Rate(Record):
+    """A share of wrong answers; the counts are None where another instrument gave only the share."""
+
+    share: float = Field(ge=0, le=1)
+    errors: int | None = None
+    trials: int | None = None
+
+    @classmethod
+    def of(cls, errors: int, trials: int) -> "Rate | None":
+        """None without trials: "not measured" is not 0%."""
+        return cls(share=errors / trials, errors=errors, trials=trials) if trials else None
+
+    def __str__(self) -> str:
+        return f"{self.errors}/{self.trials} ({self.share:.0%})" if self.trials else f"{self.share:.0%}"
+
+
+class Reliability(Record):
+    """None is "not measured"."""
+
+    false_positives: Rate | None = None
+    false_negatives: Rate | None = None
+    fixation_losses: Rate | None = None
+    early_presses: Rate | None = None
+
+    def exceeded(self) -> dict[str, str]:
+        """The checks at or past their limit, by field name, each with its warning; the gravest comes first."""
+        fp = self.false_positives
+        limits = {
+            # A false-positive rate without counts comes from timing, which has the stricter limit.
+            "false_positives": (0.33 if fp and fp.trials else 0.15, "Too many false positives"),
+            "early_presses": (0.15, "Too many early presses"),
+            "fixation_losses": (0.20, "Too many fixation losses"),
+            "false_negatives": (0.33, "Too many false negatives"),
+        }
+        return {
+            name: warning
+            for name, (limit, warning) in limits.items()
+            # One slip is no evidence, however few the trials so far.
+            if (rate := getattr(self, name)) and rate.share >= limit and rate.errors != 1
+        }
+
+
+class Conditions(Record):
+    """The device and stimulus. Readings are on the 10000 asb scale whatever `scale_asb` was."""
+
+    device: str = ""
+    scale_asb: float = STANDARD_SCALE_ASB
+    background_cd_m2: float = STANDARD_BACKGROUND_CD_M2
+    size_deg: float = GOLDMANN_DEG["III"]
+    duration_ms: int | None = None
+    colour: str = "white"
+
+
+class FieldTest(Record):
+    id: str
+    patient: PatientId
+    eye: Eye
+    status: Status = Status.COMPLETE
+    simulated: bool = False
+    source: str = "perimeter"  # or the format that it was imported from
+    day: date | None = None  # None where a file gave ages alone
+    started_at: datetime | None = None  # the clinic's local time, where known
+    age_years: AgeYears | None = None
+    pattern: str
+    strategy: str = ""
+    conditions: Conditions = Conditions()
+    locations: list[Reading] = Field(default_factory=list)
+    fovea: Reading | None = None
+    reliability: Reliability = Reliability()
+    presentations: int | None = None
+    duration_s: float | None = None
+    lens: Lens | None = None
+    pupil_mm: float | None = None
+    acuity: str = ""
+    note: str = Field("", max_length=10_000)
+    withdrawn: bool = False
+    reported: dict[str, Any] = Field(default_factory=dict)  # another instrument's own indices, kept apart from ours
+    details: dict[str, Any] = Field(default_factory=dict)  # a strategy's further findings
+    trials: list[Trial] = Field(default_factory=list)
+
+
+class Summary(Record):
+    """A line in a list of tests."""
+
+    id: str
+    patient: str
+    eye: Eye
+    status: Status
+    simulated: bool
+    withdrawn: bool
+    day: date | None
+    age_years: float | None
+    pattern: str
+    strategy: str
+
+
+class Event(Record):
+    """Something that happened to a test besides an answer: a fault, a pause, a move to another patient."""
+
+    at: datetime
+    kind: str
+    detail: str

@@ -1,0 +1,155 @@
+"""The tests in one data folder."""
+
+import json
+import secrets
+import sqlite3
+from datetime import datetime
+from pathlib import Path
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye
+from perimeter.core.home import data_folder
+from perimeter.core.settings import checked
+from perimeter.journal.claims import Claims, InUseError
+from perimeter.journal.database import Database
+from perimeter.journal.notebook import Notebook
+from perimeter.journal.patients import Patients
+from perimeter.journal.records import Event, FieldTest, Status, Summary, Trial
+
+DATABASE_NAME = "perimeter.sqlite"
+_SUMMARY_COLUMNS = tuple(Summary.model_fields)
+_COLUMNS = (*_SUMMARY_COLUMNS, "started_at", "note")
+_OUTSIDE_RECORD = {*_COLUMNS, "trials"}
+
+
+def new_test_id() -> str:
+    return secrets.token_hex(6)
+
+
+class Store:
+    """Safe to share between threads, and between programs."""
+
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = data_folder(home=home)
+        self.database = Database(self.home / DATABASE_NAME)
+        self.patients = Patients(self.database)
+        self.claims = Claims(data_folder("locks", home=self.home))
+
+    def notebook(self, topic: str) -> Notebook:
+        return Notebook(self.database, topic)
+
+    def add(self, test: FieldTest, *, fingerprint: str | None = None, plan_json: str | None = None) -> bool:
+        """Store a test of an admitted patient. False if one with this fingerprint is already here."""
+        columns = test.model_dump(mode="json", include=set(_COLUMNS))
+        columns |= {"fingerprint": fingerprint, "record": test.model_dump_json(exclude=_OUTSIDE_RECORD)}
+        with self.database.transaction() as sql:
+            added = sql.execute(
+                f"INSERT INTO tests ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+                "ON CONFLICT (fingerprint) DO NOTHING",
+                list(columns.values()),
+            ).rowcount
+            if added:
+                for number, trial in enumerate(test.trials):
+                    self.append_trial(test.id, number, trial)
+                if plan_json:
+                    sql.execute("INSERT INTO plans VALUES (?, ?)", (test.id, plan_json))
+        return bool(added)
+
+    def append_trial(self, test_id: str, number: int, trial: Trial) -> None:
+        """The number is part of the key, so no answer can be stored twice."""
+        with self.database.transaction() as sql:
+            record = trial.model_dump_json(exclude_defaults=True)
+            sql.execute("INSERT INTO trials VALUES (?, ?, ?)", (test_id, number, record))
+
+    def save_result(self, test: FieldTest) -> None:
+        """Update a live test's status and findings."""
+        with self.database.transaction() as sql:
+            record = test.model_dump_json(exclude=_OUTSIDE_RECORD)
+            sql.execute("UPDATE tests SET status = ?, record = ? WHERE id = ?", (test.status, record, test.id))
+
+    def test(self, test_id: str) -> FieldTest:
+        trials = self.database.rows("SELECT record FROM trials WHERE test = ? ORDER BY number", (test_id,))
+        return self._test_of(self._row(test_id), [Trial.model_validate_json(row["record"]) for row in trials])
+
+    def plan_json(self, test_id: str) -> str | None:
+        rows = self.database.rows("SELECT record FROM plans WHERE test = ?", (test_id,))
+        return rows[0]["record"] if rows else None
+
+    def summaries(self, patient: str | None = None, *, unfinished: bool = False, limit: int = -1) -> list[Summary]:
+        """The most recently stored first."""
+        where = "patient = ?" if patient else "? IS NULL"
+        if unfinished:
+            where += " AND status IN ('running', 'interrupted') AND NOT withdrawn"
+        sql = f"SELECT {', '.join(_SUMMARY_COLUMNS)} FROM tests WHERE {where} ORDER BY rowid DESC LIMIT ?"
+        rows = self.database.rows(sql, (patient or None, limit))
+        return [Summary.model_validate({**row, "status": self._status(row)}) for row in rows]
+
+    def series(self, patient: str, eye: Eye, *, simulated: bool) -> list[FieldTest]:
+        """One eye's tests of any status, oldest first and without trials. Real and simulated never mix."""
+        rows = self.database.rows(
+            "SELECT * FROM tests WHERE patient = ? AND eye = ? AND simulated = ? "
+            "ORDER BY day, started_at, age_years, rowid",
+            (patient.strip(), eye, simulated),
+        )
+        return [self._test_of(row, []) for row in rows]
+
+    def set_note(self, test_id: str, note: str) -> None:
+        checked(FieldTest, {**dict(self._test_of(self._row(test_id), [])), "note": note}, "The note")
+        with self.database.transaction() as sql:
+            sql.execute("UPDATE tests SET note = ? WHERE id = ?", (note, test_id))
+
+    def withdraw(self, test_id: str, reason: str, *, withdrawn: bool = True) -> None:
+        """Take a test out of the patient's series, or put it back. Nothing is ever deleted."""
+        self._row_at_rest(test_id)
+        with self.database.transaction() as sql:
+            sql.execute("UPDATE tests SET withdrawn = ? WHERE id = ?", (withdrawn, test_id))
+            self.log(test_id, "withdrawn" if withdrawn else "reinstated", reason)
+
+    def move(self, test_id: str, patient_id: str, reason: str) -> None:
+        """File a test under another patient, whose own age then applies to it."""
+        test = self._test_of(self._row_at_rest(test_id), [])
+        patient = self.patients.require(patient_id)
+        age_years = patient.age_years_on(test.day) if test.day and patient.birth_date else test.age_years
+        checked(FieldTest, {**dict(test), "age_years": age_years}, f"The age of {patient.id} at that test")
+        with self.database.transaction() as sql:
+            sql.execute("UPDATE tests SET patient = ?, age_years = ? WHERE id = ?", (patient.id, age_years, test_id))
+            self.log(test_id, "moved", f"From {test.patient} to {patient.id}: {reason}")
+
+    def log(self, test_id: str, kind: str, detail: str = "") -> None:
+        with self.database.transaction() as sql:
+            at = datetime.now().astimezone().isoformat(timespec="seconds")
+            sql.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (test_id, at, kind, detail))
+
+    def events(self, test_id: str) -> list[Event]:
+        rows = self.database.rows("SELECT at, kind, detail FROM events WHERE test = ? ORDER BY rowid", (test_id,))
+        return [Event(**row) for row in rows]
+
+    def attach(self, test_id: str, name: str, content: bytes) -> None:
+        with self.database.transaction() as sql:
+            sql.execute("INSERT INTO attachments VALUES (?, ?, ?)", (test_id, name, content))
+
+    def attachments(self, test_id: str) -> list[tuple[str, bytes]]:
+        """What the device handed over, such as a fundus picture. A resumed test may repeat a name."""
+        rows = self.database.rows("SELECT name, content FROM attachments WHERE test = ? ORDER BY rowid", (test_id,))
+        return [(row["name"], row["content"]) for row in rows]
+
+    def _row(self, test_id: str) -> sqlite3.Row:
+        if rows := self.database.rows("SELECT * FROM tests WHERE id = ?", (test_id,)):
+            return rows[0]
+        raise InputError(f"There is no test {test_id!r} in {self.home}. `perimeter exams` lists them.")
+
+    def _row_at_rest(self, test_id: str) -> sqlite3.Row:
+        row = self._row(test_id)
+        if self._status(row) is Status.RUNNING:
+            raise InUseError("This test is still running. Stop it first.")
+        return row
+
+    def _status(self, row: sqlite3.Row) -> Status:
+        """A test whose program died could not say so itself."""
+        if row["status"] == Status.RUNNING and not self.claims.is_claimed(row["id"]):
+            return Status.INTERRUPTED
+        return Status(row["status"])
+
+    def _test_of(self, row: sqlite3.Row, trials: list[Trial]) -> FieldTest:
+        columns = {name: row[name] for name in _COLUMNS}
+        return FieldTest(**json.loads(row["record"]) | columns | {"status": self._status(row), "trials": trials})

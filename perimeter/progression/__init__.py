@@ -1,0 +1,1 @@
+"""One eye's fields over time."""

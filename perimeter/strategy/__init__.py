@@ -1,0 +1,1 @@
+"""What a threshold strategy is, and how one is found by name."""

@@ -1,0 +1,1 @@
+"""Threshold strategies, and the priors that they share."""

@@ -1,0 +1,21 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from perimeter.journal.store import Store
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test touches the user's own data."""
+    monkeypatch.setenv("PERIMETER_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def store(home):
+    return Store(home)
