@@ -1,0 +1,150 @@
+"""What an analysis of one eye's series finds. None stands for what the tests cannot tell; NaN is refused."""
+
+from datetime import date
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from perimeter.core.geometry import Eye
+from perimeter.journal.records import Record
+from perimeter.progression.choices import Choices
+
+MODERATE_DB_PER_YEAR = -0.5
+FAST_DB_PER_YEAR = -1.0
+
+
+class Rate(Record):
+    """Change a year, with its 95% interval."""
+
+    slope: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Trend(Rate):
+    """By least squares."""
+
+    standard_error: float | None = None
+    p: float | None = None  # two-sided
+
+
+class Curves(Record):
+    """Densities over dB a year, each of area 1."""
+
+    rates: list[float]
+    prior: list[float]
+    likelihood: list[float]
+    posterior: list[float]
+
+
+class BayesianRate(Rate):
+    """The slope is the posterior's peak."""
+
+    credible_low: float | None = None
+    credible_high: float | None = None
+    chance_moderate: float | None = None  # of losing more than 0.5 dB a year
+    chance_fast: float | None = None  # of losing more than 1 dB a year
+    curves: Curves | None = None
+
+
+class Visit(Record):
+    """One of the eye's tests, used or not."""
+
+    id: str
+    day: date | None
+    age_years: float | None
+    years: float | None  # since the first test that is used
+    pattern: str
+    setup: str  # the device and strategy
+    included: bool
+    why_not: str = ""
+    warnings: list[str] = Field(default_factory=list)
+    change: str = ""  # how the set-up differs from that of the previous test that is used
+    level: int | None = None  # tests with the same number lie on the same fitted line
+    value_db: float | None = None  # the series' measure
+    ols_db: float | None = None  # the fitted lines at this test
+    bayes_db: float | None = None
+    vfi: float | None = None
+    vfi_fitted: float | None = None
+
+    @property
+    def when(self) -> str:
+        if self.day:
+            return self.day.isoformat()
+        return "no date" if self.age_years is None else f"age {self.age_years:.1f}"
+
+
+class LocationTrend(Record):
+    """In right-eye format."""
+
+    x: float
+    y: float
+    slope: float
+    p: float | None  # one-sided, for a fall
+    change: Literal["worsening", "improving", ""]  # by 1 dB a year or more, with p ≤ 1%
+    confirmed: bool  # by the two-omitting rule
+    never_seen: bool
+
+
+class Mark(StrEnum):
+    NONE = "none"
+    ONCE = "once"  # worse than retest variability allows
+    TWICE = "twice"  # in this test and the one before
+    THRICE = "thrice"
+    TOO_DAMAGED = "too-damaged"
+
+
+class Alert(StrEnum):
+    NONE = "no progression detected"
+    POSSIBLE = "possible progression"
+    LIKELY = "likely progression"
+
+
+class LocationEvent(Record):
+    """In right-eye format."""
+
+    x: float
+    y: float
+    change_db: float  # of pattern deviation, from the baseline
+    mark: Mark
+
+
+class FollowUp(Record):
+    id: str
+    alert: Alert
+    locations: list[LocationEvent]
+
+
+class Events(Record):
+    baseline: tuple[str, str] | None = None
+    follow_ups: list[FollowUp] = Field(default_factory=list)
+    alert: Alert | None = None  # at the latest follow-up
+    why_not: str = ""
+
+
+class Progression(Record):
+    patient: str
+    eye: Eye
+    simulated: bool
+    tests: int  # those that are used
+    years: float
+    measure: Literal["MD", "mean sensitivity"]
+    ols: Trend
+    bayes: BayesianRate
+    poplr_p: float | None
+    poplr_orderings: int | None
+    vfi: Trend  # in % a year
+    summary: list[str] = Field(default_factory=list)  # the findings in plain sentences
+    disagreement: str = ""  # between the two rates
+    notes: list[str] = Field(default_factory=list)  # what a reader must know about the series
+    series: str
+    all_series: list[str]
+    normals: str | None
+    choices: Choices
+    visits: list[Visit]
+    pointwise: list[LocationTrend]
+    events: Events
+
+    def visit(self, test_id: str) -> Visit:
+        return next(visit for visit in self.visits if visit.id == test_id)
