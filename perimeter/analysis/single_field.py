@@ -1,0 +1,86 @@
+"""One test against normal values, with all that its reader should know about the comparison."""
+
+import math
+
+import numpy as np
+
+from perimeter.analysis.formulas import SEVERE_DEPRESSION_MD_DB, best_first
+from perimeter.analysis.indices import Indices, field_arrays
+from perimeter.analysis.library import NoNormalsError, reference_for
+from perimeter.analysis.normals import Normals
+from perimeter.analysis.result import Analysis, Bebie, Deviation
+from perimeter.core.field_tables import Floats
+from perimeter.core.geometry import BESIDE_BLIND_SPOT
+from perimeter.core.readings import State
+from perimeter.journal.records import FieldTest, Status
+
+
+def analyse(test: FieldTest, library: list[Normals] | None = None) -> Analysis:
+    """`library` replaces the normal values in the data folder and the built-in ones."""
+    try:
+        normals, limits, caveats = reference_for(test, library)
+    except NoNormalsError as error:
+        return Analysis(thresholds_only=str(error))
+    complete = test.status is Status.COMPLETE
+    # Until a test ends, an estimate at an untested location is little more than the strategy's prior.
+    readings = [reading for reading in test.locations if complete or reading.state is not State.ESTIMATED]
+    db, unseen = field_arrays([readings], normals.points)
+    gaps = int(np.isnan(db).sum())
+    if gaps == db.size:
+        return Analysis(thresholds_only="No location with normal values was measured.")
+    indices = Indices(db, unseen, np.array([test.age_years]), normals, limits)
+    whole = complete and not gaps
+    if not complete:
+        caveats.append(
+            "The test is unfinished: its values are provisional, and it has no pattern deviation or indices."
+        )
+    elif gaps:
+        caveats.append(f"Pattern deviation and the indices need every location; {gaps} of {db.size} were not measured.")
+    elif indices.severely_depressed[0]:
+        caveats.append(
+            f"Pattern deviation is not shown, as MD is below {SEVERE_DEPRESSION_MD_DB} dB. Read total deviation."
+        )
+    if extra := {reading.point for reading in test.locations} - BESIDE_BLIND_SPOT - set(normals.points):
+        caveats.append(
+            f"The analysis covers the {normals.pattern} locations. The other {len(extra)} have no normal values."
+        )
+    return Analysis(
+        normals=normals.description,
+        limits=limits.strategy,
+        caveats=caveats,
+        locations=_deviations(indices, with_pattern=whole and not indices.severely_depressed[0]),
+        **(_whole_field(indices) if whole else {}),
+    )
+
+
+def _deviations(indices: Indices, *, with_pattern: bool) -> list[Deviation]:
+    blank = [None] * len(indices.normals.points)
+    total = (_listed(indices.normal_db[0]), _listed(indices.td_db[0]), indices.td_p[0].tolist())
+    pattern = (_listed(indices.pd_db[0]), indices.pd_p[0].tolist()) if with_pattern else (blank, blank)
+    return [
+        Deviation(x=x, y=y, normal_db=normal_db, td_db=td_db, td_p=td_p, pd_db=pd_db, pd_p=pd_p)
+        for (x, y), normal_db, td_db, td_p, pd_db, pd_p in zip(indices.normals.points, *total, *pattern, strict=True)
+        if not math.isnan(td_db)
+    ]
+
+
+def _whole_field(indices: Indices) -> dict[str, object]:
+    low_db, median_db, high_db = map(_listed, indices.limits.bebie_db)
+    return {
+        "mean_db": round(indices.db.mean(), 3),
+        "general_height_db": round(indices.general_height_db[0], 3),
+        "md_db": round(indices.md_db[0], 3),
+        "md_p": indices.md_p[0],
+        "psd_db": round(indices.psd_db[0], 3),
+        "psd_p": indices.psd_p[0],
+        "vfi_percent": round(indices.vfi_percent[0], 3) if indices.normals.is_24_2 else None,
+        "hemifield": str(indices.hemifield[0]) or None,
+        "stage": str(indices.stage[0]) or None,
+        "bebie": Bebie(
+            td_db=_listed(best_first(indices.td_db)[0]), low_db=low_db, median_db=median_db, high_db=high_db
+        ),
+    }
+
+
+def _listed(values_db: Floats) -> list[float]:
+    return list(values_db.round(3).tolist())
