@@ -14,6 +14,20 @@ _MODULE_OF = {
     "StaticStimulus": "device.interface",
     "open_device": "device.registry",
     "Store": "journal.store",
+    "analyse": "analysis.single_field",
+    "write_report": "printout.single_field",
+    "import_files": "exchange.importing",
+    "export_file": "exchange.exporting",
+    "back_up": "exchange.backup",
+    "restore": "exchange.backup",
+    "load_profile": "device.profile",
+    "load_pattern": "core.patterns",
+    "Order": "examination.order",
+    "Examination": "examination.examination",
+    "simulate": "study.api",
+    "run_study": "study.api",
+    "Study": "study.description",
+    "read_study": "study.description",
 }
 __all__ = list(_MODULE_OF)
 

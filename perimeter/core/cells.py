@@ -28,10 +28,8 @@ def parse_number(text: str) -> float:
 
 def date_readings(text: str) -> dict[DateOrder, date]:
     """What the text means under each order that it allows."""
-    if re.match(r"\d{1,2}\.\s?\d{1,2}\.", text):  # nobody puts the month first between dots
-        orders = [DateOrder.DAY_FIRST]
-    else:
-        orders = list(DateOrder)
+    dotted = re.match(r"\d{1,2}\.\s?\d{1,2}\.", text)  # nobody puts the month first between dots
+    orders = [DateOrder.DAY_FIRST] if dotted else list(DateOrder)
     if len(text) > 64 or not re.search(r"\d{4}", text):
         raise InputError(f"{text[:64]!r} is not a date with a four-digit year; write it as 2024-03-31")
     in_doubt = re.match(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]", text)

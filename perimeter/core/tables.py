@@ -79,7 +79,7 @@ class Table:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ")
+    return cells[0].partition(" ")[0] == "#"
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,20 +119,19 @@ class Row:
         return InputError(f"{self.table.source}, line {self.line}: {problem.rstrip('.')}.")
 
 
-def find_table(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
-    """The table under the first line whose column keys `is_header` accepts, with whichever separator that takes."""
-    opening = text[: 2**20]
+def _possible_headers(opening: str) -> Iterator[tuple[str, int, list[str]]]:
     for delimiter in DELIMITERS:
         with suppress(InputError):  # the wrong separator can make one endless cell
-            for line, cells in islice(split_lines(opening, delimiter, source), MAX_LINES_ABOVE_HEADER):
-                keys = [column_key(cell) for cell in cells]
-                if is_header(keys):
-                    break
-            else:
-                continue
-            break
-    else:
+            for line, cells in islice(split_lines(opening, delimiter, ""), MAX_LINES_ABOVE_HEADER):
+                yield delimiter, line, [column_key(cell) for cell in cells]
+
+
+def find_table(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
+    """The table under the first line whose column keys `is_header` accepts, with whichever separator that takes."""
+    header = next((candidate for candidate in _possible_headers(text[: 2**20]) if is_header(candidate[2])), None)
+    if header is None:
         return None
+    delimiter, line, keys = header
     columns = {key: index for index, key in enumerate(keys) if key}
     if repeated := next((key for index, key in enumerate(keys) if key and columns[key] != index), None):
         raise InputError(f"{source} has two columns called {repeated}.")

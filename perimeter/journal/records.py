@@ -59,6 +59,7 @@ class TrialKind(StrEnum):
     FALSE_POSITIVE = "false-positive"
     FALSE_NEGATIVE = "false-negative"
     BLIND_SPOT = "blind-spot"
+    TOO_EARLY = "too-early"  # the press came too soon to be an answer, so the stimulus was shown again
 
 
 class Trial(Record):
@@ -69,7 +70,7 @@ class Trial(Record):
     db: float
     seen: bool
     kind: TrialKind
-    early: bool = False  # pressed too soon to be an answer, so no strategy was told
+    early: bool = False  # pressed sooner than anyone can react
     response_ms: float | None = None
     window_ms: int | None = None
     shown_db: float | None = None

@@ -1,0 +1,106 @@
+from contextlib import suppress
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perimeter.core.cells import DateOrder, parse_date
+from perimeter.core.errors import InputError
+from perimeter.core.field_tables import read_fields
+from perimeter.core.point_files import read_point_values
+from perimeter.core.settings import Settings, checked, gather_settings
+from perimeter.core.tables import find_table
+from perimeter.core.text_files import read_text, read_toml
+
+FIELD = {(-9, 3): 27.5, (3, -3): -1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,db\n-9,3,27.5\n3,-3,<0",
+        "X;Y;dB\r\n-9;3;27,5\r\n;;\r\n3;-3;-1\r\n",
+        "sep=;\nx;y;db;\n-9;3;27,5;\n3;-3;-1;\n",
+        "Müller's field, 2024\n\nx (deg)\ty (deg)\tSensitivity (dB)\n-9\t3\t27.5\n\n3\t-3\t-1\n",
+        '"db", "y", "x"\r"27,5", "+3", "–9"\r-1, -3, 3.0\r',
+        "x   y   db\n-9  3   27.5\n# checked\n3   -3  -1\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
+    (tmp_path / "field.csv").write_bytes(text.encode(encoding))
+    assert read_point_values(tmp_path / "field.csv") == FIELD
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y,db\n-9,3,27,5\n", "line 2: 4 cells under 3 headings"),
+        ("x,y,db\n-9,3,high\n", "line 2: column db: 'high' is not a number"),
+        ("x,y,db\n-9,3,275\n", "not a sensitivity"),
+        ("x,y,db\n-9,3\n", "db has no value"),
+        ("x,y,db,DB\n1,2,3,4\n", "two columns"),
+    ],
+)
+def test_a_bad_table_names_line_and_cause(tmp_path, text, cause):
+    (tmp_path / "field.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_point_values(tmp_path / "field.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_accents_survive(tmp_path, encoding):
+    (tmp_path / "name").write_bytes("Hüsker;Dü".encode(encoding))
+    assert read_text(tmp_path / "name", max_mb=1) == "Hüsker;Dü"
+
+
+@pytest.mark.parametrize(
+    "text", ["2024-03-02", "2024/3/2", "20240302", "2.3.2024", "2 March 2024", "Mar 2, 2024", "2024-03-02 00:00:00"]
+)
+def test_date_spellings(text):
+    assert parse_date(text) == date(2024, 3, 2)
+
+
+@pytest.mark.parametrize("text", ["02/03/2024", "2/3/24", "March 2024", "45353", "31/31/2024"])
+def test_a_date_is_never_guessed(text):
+    with pytest.raises(InputError):
+        parse_date(text)
+
+
+def test_other_rows_or_the_user_settle_the_date_order():
+    table = find_table("date\n02/03/2024\n02/13/2024\n", "visits", lambda keys: "date" in keys)
+    assert [row.date("date") for row in table] == [date(2024, 2, 3), date(2024, 2, 13)]
+    assert parse_date("02/03/2024", DateOrder.DAY_FIRST) == date(2024, 3, 2)
+
+
+def test_oversized_and_nested_settings_are_refused(tmp_path):
+    for text, cause in [("#" * 2**21, "limit of 1 MB"), ("a = " + "[" * 100_000, "nested")]:
+        (tmp_path / "settings.toml").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            read_toml(tmp_path / "settings.toml")
+
+
+def test_typed_settings_override_the_file_and_a_misspelt_key_is_refused(tmp_path):
+    class Example(Settings):
+        limit: int = 1
+
+    (tmp_path / "settings.toml").write_text("limit = 2\n[eye]\nfield = 'healthy'")
+    values = gather_settings(tmp_path / "settings.toml", ["limit=3", "eye.field=nasal step"])
+    assert values == {"limit": 3, "eye": {"field": "nasal step"}}
+    with pytest.raises(InputError, match=r"unknown key eye \(the keys are limit\)"):
+        checked(Example, values, "Example")
+
+
+@given(
+    st.sampled_from([b"", b"x,y,db\n", b"eye,age,x3_y3\n"]), st.binary() | st.text('0123,;.-"\n eOD').map(str.encode)
+)
+def test_any_bytes_give_values_or_a_plain_refusal(tmp_path, header, body):
+    path = tmp_path / "any"
+    path.write_bytes(header + body)
+    with suppress(InputError):
+        assert all(-20 <= level_db <= 60 for level_db in read_point_values(path).values())
+    with suppress(InputError):
+        assert not (read_fields(path).db > 60).any()
+    with suppress(InputError):
+        assert isinstance(read_toml(path), dict)

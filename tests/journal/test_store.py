@@ -1,0 +1,121 @@
+import os
+import sqlite3
+import stat
+from contextlib import closing
+from datetime import date
+
+import pytest
+
+from perimeter.core.errors import InputError
+from perimeter.core.readings import Reading, State
+from perimeter.journal.claims import InUseError
+from perimeter.journal.database import JournalError
+from perimeter.journal.patients import IdentityError
+from perimeter.journal.records import FieldTest, Patient, Rate, Reliability, Status, Trial
+from perimeter.journal.store import DATABASE_NAME, Store, new_test_id
+
+TRIAL = Trial(x=3, y=3, db=25, seen=False, kind="threshold")
+
+
+def stored(store, **changes):
+    test = FieldTest(
+        **{"id": new_test_id(), "patient": "P1", "eye": "OS", "pattern": "24-2", "day": date(2020, 1, 1)} | changes
+    )
+    store.patients.admit(Patient(id=test.patient))
+    store.add(test)
+    return test
+
+
+def test_a_test_reads_back_whole(store, home):
+    readings = [Reading(3, 3, 4, State.NOT_SEEN), Reading(9, 3, None, State.NOT_MEASURED)]
+    test = stored(store, locations=readings, trials=[TRIAL], note="'; DROP TABLE tests; --")
+    assert Store(home).test(test.id) == test
+
+
+def test_an_answer_cannot_be_stored_twice(store):
+    test = stored(store, trials=[TRIAL])
+    with pytest.raises(JournalError):
+        store.append_trial(test.id, 0, TRIAL)
+
+
+def test_simulated_tests_never_join_a_real_series(store):
+    real, simulated = stored(store), stored(store, simulated=True)
+    assert store.series("P1", "OS", simulated=False) == [real]
+    assert store.series("P1", "OS", simulated=True) == [simulated]
+
+
+def test_a_running_test_that_nobody_holds_is_interrupted(store):
+    test = stored(store, status="running")
+    with store.claims.claim(test.id, "in use"):
+        assert store.summaries()[0].status is Status.RUNNING
+        with pytest.raises(InUseError):
+            store.withdraw(test.id, "wrong patient")
+    assert store.summaries()[0].status is Status.INTERRUPTED
+
+
+def test_a_moved_test_takes_the_right_age_and_leaves_a_record(store):
+    test = stored(store, age_years=30)
+    store.patients.admit(Patient(id="P2", birth_date=date(1950, 1, 1)))
+    store.move(test.id, "P2", "wrong patient")
+    assert store.test(test.id).age_years == pytest.approx(70, abs=0.01)
+    assert store.series("P1", "OS", simulated=False) == []
+    assert store.events(test.id)[0].detail == "From P1 to P2: wrong patient"
+
+
+def test_two_people_under_one_id_are_not_merged(store):
+    store.patients.admit(Patient(id="P1", family_name="Müller"))
+    assert store.patients.admit(Patient(id="P1", family_name="MÜLLER", sex="F")).name == "Müller"
+    with pytest.raises(IdentityError, match="another sex"):
+        store.patients.admit(Patient(id="P1", sex="M"))
+    assert [patient.sex for patient in store.patients.search("muller p1")] == ["F"]
+    assert store.patients.search("%") == []
+
+
+def test_an_unknown_test_is_named(store):
+    with pytest.raises(InputError, match="no test 'abc'"):
+        store.test("abc")
+
+
+def test_no_catch_trials_is_not_zero_percent_and_one_slip_is_no_warning():
+    assert Rate.of(0, 0) is None
+    assert Reliability(fixation_losses=Rate.of(1, 2)).exceeded() == {}
+    assert list(Reliability(fixation_losses=Rate.of(2, 10), false_positives=Rate(share=0.15)).exceeded()) == [
+        "false_positives",
+        "fixation_losses",
+    ]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no mode bits")
+def test_data_files_are_private(store, home):
+    stored(store)
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [home, *home.rglob("*")]} == {0}
+
+
+def test_a_newer_database_is_refused_untouched(store, home):
+    store.database.close()
+    with closing(sqlite3.connect(home / DATABASE_NAME)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    before = (home / DATABASE_NAME).read_bytes()
+    with pytest.raises(JournalError, match="newer Perimeter"):
+        Store(home)
+    assert (home / DATABASE_NAME).read_bytes() == before
+
+
+@pytest.mark.parametrize("damage_from", [0, 4096])
+def test_a_damaged_database_is_reported_and_kept(store, home, damage_from):
+    stored(store)
+    store.database.close()
+    path = home / DATABASE_NAME
+    damaged = path.read_bytes()[:damage_from].ljust(path.stat().st_size, b"\x55")
+    path.write_bytes(damaged)
+    with pytest.raises(JournalError, match="damaged"):
+        Store(home).summaries()
+    assert path.read_bytes() == damaged
+
+
+def test_a_read_only_database_can_be_read_and_says_why_it_cannot_be_written(store):
+    test = stored(store)
+    store.database.connection.execute("PRAGMA query_only = ON")  # file modes would not bind the root user
+    with pytest.raises(JournalError, match="read-only"):
+        store.set_note(test.id, "later")
+    assert store.test(test.id) == test
