@@ -128,23 +128,36 @@ class Progression(Record):
     eye: Eye
     simulated: bool
     tests: int  # those that are used
-    years: float
-    measure: Literal["MD", "mean sensitivity"]
-    ols: Trend
-    bayes: BayesianRate
-    poplr_p: float | None
-    poplr_orderings: int | None
-    vfi: Trend  # in % a year
+    years: float = 0
+    measure: Literal["MD", "mean sensitivity"] = "MD"
+    ols: Trend = Trend()
+    bayes: BayesianRate = BayesianRate()
+    poplr_p: float | None = None
+    poplr_orderings: int | None = None
+    vfi: Trend = Trend()  # in % a year
     summary: list[str] = Field(default_factory=list)  # the findings in plain sentences
     disagreement: str = ""  # between the two rates
     notes: list[str] = Field(default_factory=list)  # what a reader must know about the series
     series: str
     all_series: list[str]
-    normals: str | None
+    normals: str | None = None
     choices: Choices
     visits: list[Visit]
-    pointwise: list[LocationTrend]
-    events: Events
+    pointwise: list[LocationTrend] = Field(default_factory=list)
+    events: Events = Events(why_not="no test can be used")
+
+    @property
+    def used(self) -> list[Visit]:
+        return [visit for visit in self.visits if visit.included]
 
     def visit(self, test_id: str) -> Visit:
         return next(visit for visit in self.visits if visit.id == test_id)
+
+    @property
+    def lost_baseline(self) -> bool:
+        """A baseline was chosen, and cannot serve."""
+        return bool(self.choices.baseline) and set(self.choices.baseline or ()) != set(self.events.baseline or ())
+
+    @property
+    def lost_series(self) -> bool:
+        return (self.choices.series or self.series).casefold() != self.series.casefold()

@@ -7,13 +7,14 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from perimeter.analysis.formulas import Flags
 from perimeter.core.errors import InputError
 from perimeter.core.field_tables import Floats
 from perimeter.core.geometry import Point
 from perimeter.core.settings import Settings
 from perimeter.core.text_files import read_text
 
-EVENT_PATTERN = "24-2"
+FILE_NAME = "retest.json"
 CENTRAL_DEG = 18
 
 
@@ -41,7 +42,7 @@ class LimitCurve(Settings):
         return np.interp(baseline_db, self.baseline_db, self.limit_db)
 
 
-def is_central(points: tuple[Point, ...]) -> np.typing.NDArray[np.bool_]:
+def is_central(points: tuple[Point, ...]) -> Flags:
     return np.hypot(*np.transpose(points)) < CENTRAL_DEG
 
 
@@ -64,4 +65,9 @@ def read_retest(path: Path) -> Retest:
 
 @cache
 def standard_retest() -> Retest:
-    return read_retest(Path(__file__).with_name("retest.json"))
+    return read_retest(Path(__file__).with_name(FILE_NAME))
+
+
+def retest_in(home: Path) -> Retest:
+    """A clinic's own model, if its data folder holds one."""
+    return read_retest(home / FILE_NAME) if (home / FILE_NAME).exists() else standard_retest()

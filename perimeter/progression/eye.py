@@ -1,0 +1,76 @@
+"""Progression of an eye in the journal, under the choices that a clinician has saved for it."""
+
+from typing import Any
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye
+from perimeter.core.settings import checked
+from perimeter.journal.records import FieldTest
+from perimeter.journal.store import Store
+from perimeter.progression.choices import Choices
+from perimeter.progression.results import Progression
+from perimeter.progression.retest import retest_in
+from perimeter.progression.series import analyse_series
+
+_TOPIC = "progression"
+
+
+def progression(
+    store: Store, patient_id: str, eye: Eye | str, *, simulated: bool | None = None, **changes: Any
+) -> Progression:
+    """`changes` are fields of `Choices`, which override the saved ones for this call.
+
+    Simulated tests are taken only if they are asked for, or if the eye has no others.
+    """
+    tests = _tests(store, patient_id, eye, simulated)
+    choices = checked(Choices, store.notebook(_TOPIC).get(_key(tests[0]), {}) | changes, "The choices")
+    result = analyse_series(tests, choices, retest=retest_in(store.home))
+    _check_honoured(result, set(changes))
+    return result
+
+
+def choose(
+    store: Store, patient_id: str, eye: Eye | str, *, simulated: bool | None = None, **changes: Any
+) -> Progression:
+    """As `progression`, and save the changes for every later analysis of this eye."""
+    result = progression(store, patient_id, eye, simulated=simulated, **changes)
+    store.notebook(_TOPIC).put(_key(result), result.choices.model_dump(mode="json", exclude_defaults=True))
+    return result
+
+
+def forget_choices(store: Store, patient_id: str, eye: Eye | str, *, simulated: bool | None = None) -> None:
+    store.notebook(_TOPIC).remove(_key(_tests(store, patient_id, eye, simulated)[0]))
+
+
+def _tests(store: Store, patient_id: str, eye: Eye | str, simulated: bool | None) -> list[FieldTest]:
+    patient, eye = store.patients.require(patient_id), Eye.parse(eye)
+    for kind in (False, True) if simulated is None else (simulated,):
+        if tests := store.series(patient.id, eye, simulated=kind):
+            return tests
+    which = {None: "", False: "real ", True: "simulated "}[simulated]
+    raise InputError(f"The patient {patient.id!r} has no {which}test of the {eye.side} eye.")
+
+
+def _key(of: FieldTest | Progression) -> str:
+    return f"{of.eye} {'simulated' if of.simulated else 'real'} {of.patient}"
+
+
+def _check_honoured(result: Progression, changed: set[str]) -> None:
+    """A new choice that cannot apply is an error. A saved one that no longer can is only noted in the result."""
+    choices = result.choices
+    named = {
+        "baseline": choices.baseline or (),
+        "since": [choices.since] if choices.since else [],
+        "leave_out": choices.leave_out,
+        "keep": choices.keep,
+    }
+    known = {visit.id for visit in result.visits}
+    if unknown := [test_id for name in changed & set(named) for test_id in named[name] if test_id not in known]:
+        raise InputError(f"The {result.eye.side} eye of {result.patient!r} has no test {unknown[0]!r}.")
+    if "series" in changed and result.lost_series:
+        raise InputError(f"This eye has no series {choices.series!r}. It has: {'; '.join(result.all_series)}.")
+    if "baseline" in changed and result.lost_baseline:
+        raise InputError(
+            "A baseline is two different 24-2 tests that are not left out, have pattern deviation, "
+            "and share a device and strategy."
+        )

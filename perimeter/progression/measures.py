@@ -1,0 +1,109 @@
+"""The numbers that a series' trends are drawn through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+
+from perimeter.analysis.formulas import Flags, mean_deviation_db
+from perimeter.analysis.indices import Indices, field_arrays
+from perimeter.analysis.library import NoNormalsError, Reference, reference_for
+from perimeter.analysis.normals import Normals
+from perimeter.core.errors import InputError
+from perimeter.core.field_tables import Floats
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, Point
+from perimeter.core.patterns import reading_order
+from perimeter.journal.records import FieldTest
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Arrays are [test] or [test, point]. The points are those that every test measured."""
+
+    name: Literal["MD", "mean sensitivity"]
+    points: tuple[Point, ...]
+    db: Floats
+    unseen: Flags
+    overall_db: Floats  # what `name` names
+    local_db: Floats  # total deviation or, without normal values, sensitivity
+    pd_db: Floats  # NaN for a test that has none
+    vfi_percent: Floats  # likewise
+    normals: Normals | None
+    notes: list[str]
+
+
+def measure(tests: Sequence[FieldTest], library: list[Normals]) -> Measures:
+    try:
+        references = [reference_for(test, library) for test in tests]
+    except NoNormalsError as error:
+        return _sensitivities(tests, str(error))
+    if len({reference.normals.points for reference in references}) > 1:
+        return _sensitivities(tests, "The tests' normal values cover different locations.")
+    return _deviations(tests, references)
+
+
+def _deviations(tests: Sequence[FieldTest], references: list[Reference]) -> Measures:
+    normals = references[-1].normals
+    db, unseen = field_arrays([test.locations for test in tests], normals.points)
+    ages_years = np.array([test.age_years for test in tests])
+    td_db, pd_db, vfi_percent = np.empty_like(db), np.empty_like(db), np.empty(len(tests))
+    rows_by_limits: dict[int, list[int]] = {}
+    for row, reference in enumerate(references):
+        rows_by_limits.setdefault(id(reference.limits), []).append(row)
+    for rows in rows_by_limits.values():
+        reference = references[rows[0]]
+        indices = Indices(db[rows], unseen[rows], ages_years[rows], reference.normals, reference.limits)
+        td_db[rows], vfi_percent[rows] = indices.td_db, indices.vfi_percent
+        pd_db[rows] = np.where(indices.severely_depressed[:, None], np.nan, indices.pd_db)
+
+    shared, notes = _measured_throughout(db)
+    if cut := sorted({test.pattern for test in tests} - {normals.pattern}):
+        notes.append(f"The {' and '.join(cut)} tests are cut down to the {normals.pattern} locations.")
+    # The normal value falls with age, so a location stuck at the floor would seem to improve in a perfect line.
+    never_changes = np.ptp(db, axis=0) == 0
+    return Measures(
+        name="MD",
+        points=tuple(compress(normals.points, shared)),
+        db=db[:, shared],
+        unseen=unseen[:, shared],
+        overall_db=mean_deviation_db(td_db[:, shared], normals.sd_db[shared]),
+        local_db=np.where(never_changes, td_db[0], td_db)[:, shared],
+        pd_db=pd_db[:, shared],
+        vfi_percent=vfi_percent,
+        normals=normals,
+        notes=notes + references[-1].caveats,
+    )
+
+
+def _sensitivities(tests: Sequence[FieldTest], reason: str) -> Measures:
+    in_every_test = set.intersection(*({reading.point for reading in test.locations} for test in tests))
+    points = reading_order(in_every_test - BESIDE_BLIND_SPOT)
+    db, unseen = field_arrays([test.locations for test in tests], points)
+    shared, notes = _measured_throughout(db)
+    db = db[:, shared]
+    return Measures(
+        name="mean sensitivity",
+        points=tuple(compress(points, shared)),
+        db=db,
+        unseen=unseen[:, shared],
+        overall_db=db.mean(axis=1),
+        local_db=db,
+        pd_db=np.full_like(db, np.nan),
+        vfi_percent=np.full(len(tests), np.nan),
+        normals=None,
+        notes=[
+            f"{reason} The rates are of mean sensitivity, not MD, and include normal ageing (about 0.06 dB a year).",
+            *notes,
+        ],
+    )
+
+
+def _measured_throughout(db: Floats) -> tuple[Flags, list[str]]:
+    """A mean over different locations at each visit would move without any change in the eye."""
+    shared = np.asarray(np.isfinite(db).all(axis=0))
+    if not shared.any():
+        raise InputError("No location was measured in all of these tests. Leave out those with gaps.")
+    note = f"The trends use the {shared.sum()} of {shared.size} locations that every test measured."
+    return shared, [] if shared.all() else [note]

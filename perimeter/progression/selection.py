@@ -1,0 +1,143 @@
+"""Which of an eye's tests can be compared, when each was taken, and why the rest are left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from zlib import crc32
+
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, Point
+from perimeter.core.patterns import PATTERNS, reading_order
+from perimeter.core.units import STANDARD_BACKGROUND_CD_M2, STANDARD_SCALE_ASB, nearest_goldmann
+from perimeter.journal.records import DAYS_A_YEAR, FieldTest, Status
+from perimeter.progression.choices import Choices
+
+_HOLD_A_24_2 = {"24-2", "24-2C", "30-2"}
+_LEAST_SHARE_MEASURED = 0.9
+_FALSE_PRESSES = {"false_positives", "early_presses"}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    test: FieldTest
+    years: float | None  # since the first test that is used
+    why_not: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    candidates: list[Candidate]  # in order of time
+    series: str
+    all_series: list[str]
+
+    @property
+    def used(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if not candidate.why_not]
+
+
+def select(tests: Sequence[FieldTest], choices: Choices) -> Selection:
+    """Unless told otherwise, take the series with the most usable tests, and of equals the one tested last."""
+    birth_year = _birth_year(tests)
+    moments = {test.id: _moment_years(test, birth_year, tests) for test in tests}
+    ordered = sorted((_with_age(test, birth_year) for test in tests), key=lambda test: moments[test.id] or 0)
+    start = next((index for index, test in enumerate(ordered) if test.id == choices.since), 0)
+    objections = [
+        _objection(test, choices)
+        or ("it has no date to place it among the others" if moments[test.id] is None else "")
+        or ("before the chosen start" if index < start else "")
+        for index, test in enumerate(ordered)
+    ]
+    names = _series_names(ordered)
+    all_series = list(dict.fromkeys(reversed(names)))
+    usable = Counter(name for name, objection in zip(names, objections, strict=True) if not objection)
+    chosen = max(all_series, key=lambda name: (name.casefold() == (choices.series or "").casefold(), usable[name]))
+    why_not = {
+        test.id: objection or ("" if name == chosen else f"not comparable: {name}")
+        for test, name, objection in zip(ordered, names, objections, strict=True)
+    }
+    placed = {test_id: moment for test_id, moment in moments.items() if moment is not None}
+    origin = min([moment for test_id, moment in placed.items() if not why_not[test_id]] or placed.values(), default=0)
+    years = {test_id: moment - origin for test_id, moment in placed.items()}
+    return Selection([Candidate(test, years.get(test.id), why_not[test.id]) for test in ordered], chosen, all_series)
+
+
+def _measured_points(test: FieldTest) -> set[Point]:
+    return {reading.point for reading in test.locations if reading.db is not None} - BESIDE_BLIND_SPOT
+
+
+def setup_of(test: FieldTest) -> str:
+    """All that can shift a field's level without making it another kind of test."""
+    conditions = test.conditions
+    parts = [
+        conditions.device,
+        test.strategy,
+        f"{conditions.duration_ms} ms" if conditions.duration_ms else "",
+        f"{conditions.scale_asb:.0f} asb" if round(conditions.scale_asb, -2) != STANDARD_SCALE_ASB else "",
+    ]
+    return ", ".join(filter(None, parts)) or "not stated"
+
+
+def _birth_year(tests: Sequence[FieldTest]) -> float | None:
+    """What ties tests with dates to those with ages alone."""
+    known = [test.day.toordinal() / DAYS_A_YEAR - test.age_years for test in tests if test.day and test.age_years]
+    return median(known) if known else None
+
+
+def _with_age(test: FieldTest, birth_year: float | None) -> FieldTest:
+    if test.age_years is None and test.day and birth_year is not None:
+        return test.model_copy(update={"age_years": test.day.toordinal() / DAYS_A_YEAR - birth_year})
+    return test
+
+
+def _moment_years(test: FieldTest, birth_year: float | None, tests: Sequence[FieldTest]) -> float | None:
+    if test.day:
+        return test.day.toordinal() / DAYS_A_YEAR
+    if test.age_years is None or (birth_year is None and any(other.day for other in tests)):
+        return None
+    return test.age_years + (birth_year or 0)
+
+
+def _objection(test: FieldTest, choices: Choices) -> str:
+    if test.withdrawn:
+        return "withdrawn"
+    if test.status is not Status.COMPLETE:
+        return f"not finished: {test.status}"
+    expected = set(PATTERNS[test.pattern].points) if test.pattern in PATTERNS else _points(test)
+    if len(expected & _measured_points(test)) < _LEAST_SHARE_MEASURED * max(len(expected), 1):
+        return "too many locations were not measured"
+    if test.id in choices.leave_out:
+        return "left out by choice"
+    for check, warning in test.reliability.exceeded().items():
+        counts = choices.unreliable == "all" or (choices.unreliable == "false-positives" and check in _FALSE_PRESSES)
+        if counts and test.id not in choices.keep:
+            return f"unreliable: {warning.lower()}"
+    return ""
+
+
+def _points(test: FieldTest) -> set[Point]:
+    return {reading.point for reading in test.locations} - BESIDE_BLIND_SPOT
+
+
+def _series_names(tests: Sequence[FieldTest]) -> list[str]:
+    """Tests can be compared only if they have the same name here."""
+    cut_to_24_2 = len({test.pattern for test in tests} & _HOLD_A_24_2) > 1
+    return [", ".join([_layout_name(test, cut_to_24_2), *_unusual_stimulus(test)]) for test in tests]
+
+
+def _layout_name(test: FieldTest, cut_to_24_2: bool) -> str:
+    if test.pattern in PATTERNS:
+        return "24-2" if cut_to_24_2 and test.pattern in _HOLD_A_24_2 else test.pattern
+    # Two home-made patterns can share a name.
+    layout = repr([(float(x), float(y)) for x, y in reading_order(_points(test))])
+    return f"{test.pattern} (layout {crc32(layout.encode()) % 0x10000:04x})"
+
+
+def _unusual_stimulus(test: FieldTest) -> list[str]:
+    conditions = test.conditions
+    size, background = nearest_goldmann(conditions.size_deg), round(conditions.background_cd_m2)
+    parts = [
+        f"size {size}" if size != "III" else "",
+        conditions.colour.lower() if conditions.colour.lower() != "white" else "",
+        f"{background} cd/m² background" if background != STANDARD_BACKGROUND_CD_M2 else "",
+    ]
+    return list(filter(None, parts))

@@ -1,0 +1,136 @@
+"""Every analysis of one eye's tests, gathered in one result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from perimeter.analysis.library import available_normals
+from perimeter.analysis.normals import Normals
+from perimeter.core.errors import InputError
+from perimeter.core.field_tables import Floats
+from perimeter.journal.records import FieldTest
+from perimeter.progression import wording
+from perimeter.progression.choices import Choices
+from perimeter.progression.events import analyse_events
+from perimeter.progression.measures import measure
+from perimeter.progression.poplr import poplr
+from perimeter.progression.regression import Timeline
+from perimeter.progression.results import Progression, Visit
+from perimeter.progression.retest import Retest, standard_retest
+from perimeter.progression.selection import Selection, select, setup_of
+from perimeter.progression.trends import bayesian_rate, fitted, least_squares, location_trends
+
+MAX_TESTS = 1000
+
+
+def analyse_series(
+    tests: Sequence[FieldTest],
+    choices: Choices | None = None,
+    *,
+    retest: Retest | None = None,
+    library: list[Normals] | None = None,
+) -> Progression:
+    """`retest` replaces the built-in retest model, and `library` the available normal values."""
+    _check_one_eye(tests)
+    choices = choices or Choices()
+    selection = select(tests, choices)
+    result = Progression(
+        patient=tests[0].patient,
+        eye=tests[0].eye,
+        simulated=tests[0].simulated,
+        tests=len(selection.used),
+        series=selection.series,
+        all_series=selection.all_series,
+        choices=choices,
+        visits=_visits(selection),
+    )
+    if selection.used:
+        library = available_normals() if library is None else library
+        result = _with_findings(result, selection, retest or standard_retest(), library)
+    return result.model_copy(
+        update={
+            "summary": wording.summary(result),
+            "disagreement": wording.disagreement(result),
+            "notes": wording.notes(result) + result.notes,
+        }
+    )
+
+
+def _check_one_eye(tests: Sequence[FieldTest]) -> None:
+    if len({(test.patient, test.eye, test.simulated) for test in tests}) != 1:
+        raise InputError("A series is one or more tests of one patient's one eye, all real or all simulated.")
+    if len({test.id for test in tests}) < len(tests):
+        raise InputError("A series cannot hold the same test twice.")
+    if len(tests) > MAX_TESTS:
+        raise InputError(f"This eye has {len(tests)} tests, and the limit for one series is {MAX_TESTS}.")
+
+
+def _visits(selection: Selection) -> list[Visit]:
+    visits: list[Visit] = []
+    previous = ""
+    for candidate in selection.candidates:
+        test, used, setup = candidate.test, not candidate.why_not, setup_of(candidate.test)
+        changed = used and previous and previous.casefold() != setup.casefold()
+        visits.append(
+            Visit(
+                id=test.id,
+                day=test.day,
+                age_years=test.age_years,
+                years=candidate.years,
+                pattern=test.pattern,
+                setup=setup,
+                included=used,
+                why_not=candidate.why_not,
+                warnings=list(test.reliability.exceeded().values()),
+                change=f"from {previous} to {setup}" if changed else "",
+            )
+        )
+        previous = setup if used else previous
+    return visits
+
+
+def _with_findings(result: Progression, selection: Selection, retest: Retest, library: list[Normals]) -> Progression:
+    used, choices = result.used, result.choices
+    setups = None if choices.pool else [visit.setup.casefold() for visit in used]
+    timeline = Timeline.of(np.array([visit.years for visit in used]), setups)
+    measures = measure([candidate.test for candidate in selection.used], library)
+    has_vfi = np.isfinite(measures.vfi_percent)
+
+    ols = least_squares(timeline, measures.overall_db)
+    bayes = bayesian_rate(timeline, measures.overall_db, choices, retest.scatter)
+    vfi = least_squares(timeline[has_vfi], measures.vfi_percent[has_vfi])
+    permuted = poplr(timeline, measures.local_db) if timeline.has_slope and timeline.freedom else None
+
+    vfi_fitted = np.full(len(used), np.nan)
+    vfi_fitted[has_vfi] = fitted(timeline[has_vfi], measures.vfi_percent[has_vfi], vfi.slope)
+    columns = {
+        "value_db": measures.overall_db,
+        "ols_db": fitted(timeline, measures.overall_db, ols.slope),
+        "bayes_db": fitted(timeline, measures.overall_db, bayes.slope),
+        "vfi": measures.vfi_percent,
+        "vfi_fitted": vfi_fitted,
+    }
+    filled = {
+        visit.id: visit.model_copy(update={"level": int(timeline.setups[row]), **_known(columns, row)})
+        for row, visit in enumerate(used)
+    }
+    return result.model_copy(
+        update={
+            "years": float(np.ptp(timeline.years)),
+            "measure": measures.name,
+            "normals": measures.normals and measures.normals.description,
+            "ols": ols,
+            "bayes": bayes,
+            "vfi": vfi,
+            "poplr_p": permuted and permuted.p,
+            "poplr_orderings": permuted and permuted.orderings,
+            "pointwise": location_trends(timeline, measures),
+            "events": analyse_events(list(filled), timeline.setups, measures, choices.baseline, retest),
+            "visits": [filled.get(visit.id, visit) for visit in result.visits],
+            "notes": measures.notes,
+        }
+    )
+
+
+def _known(columns: dict[str, Floats], row: int) -> dict[str, float]:
+    return {name: float(column[row]) for name, column in columns.items() if np.isfinite(column[row])}

@@ -1,0 +1,203 @@
+"""A result in plain sentences, which every view shows alike."""
+
+from collections import Counter
+from itertools import pairwise
+
+from perimeter.progression.regression import ERROR_RATE
+from perimeter.progression.results import FAST_DB_PER_YEAR, MODERATE_DB_PER_YEAR, Alert, Mark, Progression, Rate
+
+_WORTH_SAYING_DB_PER_YEAR = 0.25
+_LARGE_STEP_DB = 2  # devices and strategies commonly differ by about 1 dB
+_NET_WORSENING_LOCATIONS = 3
+_ENOUGH_TESTS, _ENOUGH_YEARS = 5, 2
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def rate_text(rate: Rate, unit: str = "dB") -> str:
+    return "not available" if rate.slope is None else f"{signed(rate.slope)} {unit} a year"
+
+
+def interval_text(rate: Rate) -> str:
+    return "" if rate.low is None or rate.high is None else f"{signed(rate.low)} to {signed(rate.high)}"
+
+
+def chance_text(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def extent_text(result: Progression) -> str:
+    span = f" over {result.years:.1f} years" if result.years >= 0.05 else ""
+    return f"{counted(result.tests, 'test')} of {result.series}{span}"
+
+
+def rate_rows(result: Progression) -> list[tuple[str, str, str]]:
+    """The name, rate and 95% interval of each trend."""
+    measure = result.measure[0].upper() + result.measure[1:]
+    method = "Bayesian" if result.choices.method == "calibrated" else "Bayesian as published"
+    rows = [
+        (f"{measure}, least squares", rate_text(result.ols), interval_text(result.ols)),
+        (f"{measure}, {method} (prior: {result.choices.prior})", rate_text(result.bayes), interval_text(result.bayes)),
+    ]
+    if result.vfi.slope is not None:
+        rows.append(("VFI, least squares", rate_text(result.vfi, "%"), interval_text(result.vfi)))
+    return rows
+
+
+def summary(result: Progression) -> list[str]:
+    """The rate comes first."""
+    sentences = [_rate(result), *_large_steps(result), _chances(result), _poplr(result), _pointwise(result)]
+    return list(filter(None, [*sentences, _events(result)]))
+
+
+def disagreement(result: Progression) -> str:
+    ols, bayes = result.ols, result.bayes
+    if ols.slope is None or bayes.slope is None:
+        return ""
+    if _pace(ols.slope) != _pace(bayes.slope) and abs(ols.slope - bayes.slope) >= _WORTH_SAYING_DB_PER_YEAR:
+        advice = (
+            "Such rates are uncommon, so the prior takes part of it for noise; a truly fast eye would be underrated."
+            if ols.slope < bayes.slope
+            else "The prior outweighs these tests."
+        )
+        return (
+            f"The rates disagree: least squares finds {_pace(ols.slope)}, the Bayesian method {_pace(bayes.slope)}. "
+            f"{advice} More tests, sooner, would settle it."
+        )
+    if ols.high is not None and bayes.high is not None and (ols.high < 0) != (bayes.high < 0):
+        sure, unsure = (
+            ("least squares", "the Bayesian method") if ols.high < 0 else ("the Bayesian method", "least squares")
+        )
+        return f"The methods disagree: {sure} shows a fall, while {unsure} cannot rule out a stable field."
+    return ""
+
+
+def notes(result: Progression) -> list[str]:
+    found = ["These tests are simulated. No patient was measured."] if result.simulated else []
+    if result.ols.slope is not None and (result.tests < _ENOUGH_TESTS or result.years < _ENOUGH_YEARS):
+        found.append(f"A rate is provisional until there are {_ENOUGH_TESTS} tests over {_ENOUGH_YEARS} years.")
+    if result.choices.method == "paper":
+        found.append("The published method's interval and chances are overconfident, the more so with few tests.")
+    reasons = Counter(visit.why_not for visit in result.visits if not visit.included)
+    found += [f"{counted(count, 'test')} not used ({reason})." for reason, count in reasons.items()]
+    if doubtful := sum(bool(visit.warnings) for visit in result.used):
+        found.append(f"{counted(doubtful, 'test')} used despite a reliability warning.")
+    if changes := [visit for visit in result.visits if visit.change]:
+        handling = (
+            "By choice they are pooled, so a difference between them counts as change in the eye."
+            if result.choices.pool
+            else "Each keeps its own level, and the rates come from change within each."
+        )
+        which = f"at {changes[0].when}, {changes[0].change}" if len(changes) == 1 else f"{len(changes)} times"
+        found.append(f"The device or strategy changed {which}. {handling}")
+    if len({visit.day is None for visit in result.used}) > 1:
+        found.append("Tests without a date are placed among the others by age.")
+    if result.lost_baseline:
+        found.append("The chosen baseline can no longer serve, so the usual one stands in. Choose it again.")
+    if result.lost_series:
+        found.append(f"The chosen series, {result.choices.series}, is no longer here.")
+    return found
+
+
+def _pace(slope: float) -> str:
+    if slope < FAST_DB_PER_YEAR:
+        return "fast loss"
+    if slope < MODERATE_DB_PER_YEAR:
+        return "moderate loss"
+    return "a gain" if slope > -MODERATE_DB_PER_YEAR else "little change"
+
+
+def _rate(result: Progression) -> str:
+    rate, measure = result.bayes, result.measure
+    if rate.slope is None or rate.low is None or rate.high is None:
+        return _why_no_rate(result)
+    interval = f"95% interval {interval_text(rate)}"
+    if rate.high < 0:
+        return f"The field is worsening: {measure} changes by {rate_text(rate)} ({interval})."
+    if rate.low > 0:
+        return f"The field reads better, as it can with practice: {measure} changes by {rate_text(rate)} ({interval})."
+    if rate.low > MODERATE_DB_PER_YEAR:
+        return f"No change in {measure} is shown: {rate_text(rate)} ({interval})."
+    return f"The rate is still uncertain: the tests fit a change in {measure} from {interval_text(rate)} dB a year."
+
+
+def _why_no_rate(result: Progression) -> str:
+    if result.tests < 2:
+        return f"There is no rate yet: {'only one test' if result.tests else 'no test'} can be used."
+    if result.ols.slope is not None:
+        return "The published method needs a third test."
+    if len({visit.years for visit in result.used}) == 1:
+        return "There is no rate yet: the tests all have the same date or age."
+    return "There is no rate yet: no device and strategy was used on two dates. Pool them if they read alike."
+
+
+def _large_steps(result: Progression) -> list[str]:
+    """The rates pass over a step between set-ups, so a real loss just there would go unsaid."""
+    steps = [
+        (after, after.value_db - before.value_db)
+        for before, after in pairwise(result.used)
+        if after.level != before.level and after.value_db is not None and before.value_db is not None
+    ]
+    return [
+        f"At {visit.when}, where the device or strategy changed, {result.measure} fell by {-step_db:.1f} dB. "
+        "The rates leave that step out, but it may be real loss."
+        for visit, step_db in sorted(steps, key=lambda step: step[1])[:3]
+        if step_db <= -_LARGE_STEP_DB
+    ]
+
+
+def _chances(result: Progression) -> str:
+    moderate, fast = result.bayes.chance_moderate, result.bayes.chance_fast
+    if moderate is None or fast is None:
+        return ""
+    return (
+        f"The chance of losing more than 0.5 dB a year is {chance_text(moderate)}, "
+        f"and of losing more than 1 dB a year {chance_text(fast)}."
+    )
+
+
+def _poplr(result: Progression) -> str:
+    if result.poplr_p is None or result.poplr_orderings is None:
+        return ""
+    if 1 / result.poplr_orderings > ERROR_RATE:
+        return f"PoPLR needs more tests: these allow only {result.poplr_orderings} orderings."
+    verdict = "finds" if result.poplr_p <= ERROR_RATE else "does not find"
+    return f"PoPLR {verdict} worsening across the locations ({p_text(result.poplr_p)})."
+
+
+def _pointwise(result: Progression) -> str:
+    if result.poplr_p is None:
+        return ""
+    every = Counter(location.change for location in result.pointwise)
+    confirmed = Counter(location.change for location in result.pointwise if location.confirmed)
+    is_met = confirmed["worsening"] - confirmed["improving"] >= _NET_WORSENING_LOCATIONS
+    return (
+        f"Pointwise regression: {counted(every['worsening'], 'location')} worsening and {every['improving']} "
+        f"improving{', which the two-omitting rule confirms as worsening' if is_met else ''}."
+    )
+
+
+def _events(result: Progression) -> str:
+    events = result.events
+    if not (events.baseline and events.follow_ups):
+        return f"There is no event analysis: {events.why_not}." if result.tests > 1 else ""
+    latest = events.follow_ups[-1]
+    first, second, last = (result.visit(test_id).when for test_id in (*events.baseline, latest.id))
+    worse = sum(location.mark not in (Mark.NONE, Mark.TOO_DAMAGED) for location in latest.locations)
+    too_soon = latest.alert is Alert.NONE and len(events.follow_ups) == 1
+    verdict = "a second follow-up is needed" if too_soon else latest.alert
+    outdated = "" if latest.id == result.used[-1].id else " Later tests cannot be compared with that baseline."
+    return (
+        f"Event analysis: {verdict}. At {last}, {counted(worse, 'location')} had fallen "
+        f"from the baseline ({first} and {second}).{outdated}"
+    )

@@ -1,0 +1,75 @@
+"""Series of tests with a known truth, and the real ones from the reference material."""
+
+import csv
+from datetime import date, timedelta
+
+import numpy as np
+
+from perimeter.analysis.library import built_in_normals
+from perimeter.core.field_tables import point_columns
+from perimeter.core.patterns import PATTERNS
+from perimeter.core.readings import Reading, State
+from perimeter.journal.records import DAYS_A_YEAR, FieldTest, Patient
+from tests.support import shared
+
+NORMALS = next(normals for normals in built_in_normals() if normals.is_24_2)
+POINTS = PATTERNS["24-2"].points
+UPPER_NASAL = np.array([x < 0 < y for x, y in POINTS])
+FIRST_DAY = date(2015, 1, 1)
+
+
+def readings(points, db):
+    return [
+        Reading(x, y, 0.0, State.NOT_SEEN) if value < 0 else Reading(x, y, float(value))
+        for (x, y), value in zip(points, db, strict=True)
+    ]
+
+
+def field_test(number, years, db, pattern="24-2", **details):
+    usual = {
+        "id": f"t{number}",
+        "patient": "P1",
+        "eye": "OD",
+        "source": "table",
+        "strategy": "SITA Standard",
+        "day": FIRST_DAY + timedelta(days=round(years * DAYS_A_YEAR)),
+        "age_years": 60 + years,
+    }
+    return FieldTest(pattern=pattern, locations=readings(PATTERNS[pattern].points, db), **usual | details)
+
+
+def series(count, rate=0.0, *, offset_db=0.0, noise_db=1.0, seed=0, years=None, **details):
+    """Six-monthly 24-2 tests of an eye that ages normally and also changes by `rate`, one or one a location."""
+    years = np.arange(count) / 2 if years is None else np.array(years, dtype=float)
+    noise = np.random.default_rng(seed).normal(0, noise_db, (count, len(POINTS)))
+    db = NORMALS.measured.normal.at(60 + years) + offset_db + years[:, None] * rate + noise
+    return [field_test(number, years[number], db[number], **details) for number in range(count)]
+
+
+def altered(tests, numbers, **details):
+    return [FieldTest(**dict(test) | details) if number in numbers else test for number, test in enumerate(tests)]
+
+
+def real_series(name, patient, eye, pattern="24-2"):
+    with shared(f"data/{name}").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if (row["patient"], row["eye"]) == (patient, eye)]
+    columns = point_columns(rows[0])
+    return [
+        field_test(
+            number,
+            0,
+            [float(row[columns[point]]) for point in PATTERNS[pattern].points],
+            pattern,
+            eye=eye,
+            day=row.get("date"),
+            age_years=float(row["age"]),
+        )
+        for number, row in enumerate(rows)
+    ]
+
+
+def stored(store, tests):
+    store.patients.admit(Patient(id=tests[0].patient))
+    for test in tests:
+        store.add(test)
+    return store
