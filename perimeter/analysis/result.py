@@ -51,6 +51,10 @@ class Analysis(Record):
     stage: Stage | None = None
     bebie: Bebie | None = None
 
+    @property
+    def basis(self) -> str:
+        return f"Normal values: {self.normals}, with limits for {self.limits}." if self.normals else ""
+
     def summary(self) -> dict[str, str]:
         """The indices that there are, by label, worded alike for every view."""
         lines = {

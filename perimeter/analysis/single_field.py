@@ -11,8 +11,32 @@ from perimeter.analysis.normals import Normals
 from perimeter.analysis.result import Analysis, Bebie, Deviation
 from perimeter.core.field_tables import Floats
 from perimeter.core.geometry import BESIDE_BLIND_SPOT
-from perimeter.core.readings import State
+from perimeter.core.patterns import PATTERNS
+from perimeter.core.readings import Reading, State
 from perimeter.journal.records import FieldTest, Status
+
+SIMULATED = "SIMULATED"
+_OVER_EAGER_DB = 40
+
+
+def marks_of(test: FieldTest) -> list[str]:
+    """What no reader of a result may miss."""
+    marks = {
+        SIMULATED: test.simulated,
+        "WITHDRAWN": test.withdrawn,
+        f"INCOMPLETE ({test.status})": test.status is not Status.COMPLETE,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def findings(test: FieldTest) -> list[Reading]:
+    """Every location of the test, reached or not. Until a test ends, an untested one's estimate is no finding."""
+    planned = PATTERNS[test.pattern].points if test.pattern in PATTERNS else ()
+    readings = {(x, y): Reading(x, y, None, State.NOT_MEASURED) for x, y in planned}
+    for reading in test.locations:
+        guessed = reading.state is State.ESTIMATED and test.status is not Status.COMPLETE
+        readings[reading.point] = Reading(reading.x, reading.y, None, State.NOT_MEASURED) if guessed else reading
+    return list(readings.values())
 
 
 def analyse(test: FieldTest, library: list[Normals] | None = None) -> Analysis:
@@ -22,9 +46,7 @@ def analyse(test: FieldTest, library: list[Normals] | None = None) -> Analysis:
     except NoNormalsError as error:
         return Analysis(thresholds_only=str(error))
     complete = test.status is Status.COMPLETE
-    # Until a test ends, an estimate at an untested location is little more than the strategy's prior.
-    readings = [reading for reading in test.locations if complete or reading.state is not State.ESTIMATED]
-    db, unseen = field_arrays([readings], normals.points)
+    db, unseen = field_arrays([findings(test)], normals.points)
     gaps = int(np.isnan(db).sum())
     if gaps == db.size:
         return Analysis(thresholds_only="No location with normal values was measured.")
@@ -40,6 +62,8 @@ def analyse(test: FieldTest, library: list[Normals] | None = None) -> Analysis:
         caveats.append(
             f"Pattern deviation is not shown, as MD is below {SEVERE_DEPRESSION_MD_DB} dB. Read total deviation."
         )
+    if (indices.db >= _OVER_EAGER_DB).any() and normals.stimulus.size == "III":
+        caveats.append(f"A threshold of {_OVER_EAGER_DB} dB or more suggests that the patient pressed without seeing.")
     if extra := {reading.point for reading in test.locations} - BESIDE_BLIND_SPOT - set(normals.points):
         caveats.append(
             f"The analysis covers the {normals.pattern} locations. The other {len(extra)} have no normal values."

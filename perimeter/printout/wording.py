@@ -1,0 +1,83 @@
+"""A test's facts in the words of a printout."""
+
+from perimeter.analysis.library import size_name
+from perimeter.core.readings import Reading, State
+from perimeter.journal.records import FieldTest, Lens, Rate
+
+NOT_MEASURED = "not measured"
+NOT_RECORDED = "not recorded"
+_RATE_LABELS = {
+    "fixation_losses": "Fixation losses",
+    "false_positives": "False positives",
+    "false_negatives": "False negatives",
+    "early_presses": "Early presses",
+}
+
+
+def reading_text(reading: Reading) -> str:
+    if reading.db is None:
+        return "×"
+    number = f"{reading.db:z.0f}"
+    return {State.NOT_SEEN: f"<{number}", State.ESTIMATED: f"({number})"}.get(reading.state, number)
+
+
+def visit_facts(test: FieldTest) -> dict[str, str]:
+    moment = f"{test.started_at:%Y-%m-%d %H:%M}" if test.started_at else str(test.day or NOT_RECORDED)
+    return {
+        "Date": moment,
+        "Age": NOT_RECORDED if test.age_years is None else str(int(test.age_years)),
+        "Lens": _lens_text(test.lens) if test.lens else NOT_RECORDED,
+        "Pupil": f"{test.pupil_mm:.1f} mm" if test.pupil_mm else NOT_MEASURED,
+        "Acuity": test.acuity or NOT_RECORDED,
+        "Fovea": f"{reading_text(test.fovea)} dB" if test.fovea and test.fovea.db is not None else NOT_MEASURED,
+    }
+
+
+def setup_facts(test: FieldTest) -> dict[str, str]:
+    conditions = test.conditions
+    duration = conditions.duration_ms and f"{conditions.duration_ms} ms"
+    imported = test.source != "perimeter" and f"imported from {test.source}"
+    return {
+        "Pattern": test.pattern,
+        "Strategy": test.strategy or NOT_RECORDED,
+        "Stimulus": _joined(size_name(conditions.size_deg), conditions.colour, duration),
+        "Background": f"{conditions.background_cd_m2:.3g} cd/m²",
+        "Fixation": _fixation_text(test),
+        "Device": _joined(conditions.device, imported) or NOT_RECORDED,
+    }
+
+
+def reliability_facts(test: FieldTest) -> dict[str, str]:
+    """XX marks a rate at or past its limit."""
+    exceeded = test.reliability.exceeded()
+    rates = {
+        label: _rate_text(getattr(test.reliability, name)) + ("  XX" if name in exceeded else "")
+        for name, label in _RATE_LABELS.items()
+    }
+    duration = "{}:{:02}".format(*divmod(round(test.duration_s or 0), 60))
+    return {
+        **rates,
+        "Stimuli": NOT_RECORDED if test.presentations is None else str(test.presentations),
+        "Duration": NOT_RECORDED if test.duration_s is None else f"{duration} min",
+    }
+
+
+def _rate_text(rate: Rate | None) -> str:
+    if rate is None:
+        return NOT_MEASURED
+    return str(rate) if rate.trials else f"{rate} as reported"
+
+
+def _fixation_text(test: FieldTest) -> str:
+    tracked = any(trial.gaze and trial.gaze.x is not None for trial in test.trials)
+    monitors = _joined(test.reliability.fixation_losses and "blind-spot checks", tracked and "gaze")
+    return monitors or ("not monitored" if test.trials else NOT_RECORDED)
+
+
+def _lens_text(lens: Lens) -> str:
+    cylinder = f" {lens.cylinder_d:+.2f} DC × {lens.axis_deg:.0f}" if lens.cylinder_d else ""
+    return f"{lens.sphere_d:+z.2f} DS{cylinder}".replace("-", "−")
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
