@@ -1,7 +1,10 @@
 """Gathers the commands, and turns every expected failure into a plain message."""
 
+import io
+import os
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import typer
@@ -18,7 +21,18 @@ for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
 
 
+@app.callback()
+def start_logging() -> None:
+    from perimeter.core.logs import log_to_data_folder
+
+    with suppress(PerimeterError):  # a command that needs the data folder reports this itself
+        log_to_data_folder()
+
+
 def main() -> None:
+    os.umask(0o077)  # every file that we write may describe a patient
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most scripts
     try:
         app(args=sys.argv[1:] or ["console"], prog_name="perimeter")
     except PerimeterError as error:

@@ -1,0 +1,84 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perimeter.cli.options import Address, AsJson, Assignments, ExamId, SettingsFile, Yes
+
+app = typer.Typer()
+
+GapMs = Annotated[
+    float | None,
+    typer.Option(
+        min=0, max=60_000, help="A fixed pause between stimuli; 0 also makes a virtual device answer at once."
+    ),
+]
+
+
+@app.command(rich_help_panel="Testing")
+def run(
+    device: Annotated[str, typer.Option(help="sim-henson, octopus900, imo, compass, another profile, or its path.")],
+    eye: Annotated[str, typer.Option(metavar="OD|OS", help="OD is the right eye, OS the left.")],
+    patient: Annotated[str, typer.Option(metavar="ID")],
+    age: Annotated[float | None, typer.Option(help="In years; not needed with a birth date on record.")] = None,
+    strategy: Annotated[str, typer.Option(help="A strategy's name, or the path of a Python file.")] = "zest",
+    pattern: Annotated[str, typer.Option(help="24-2, 24-2C, 30-2, 10-2, G, or the path of a CSV.")] = "24-2",
+    address: Address = None,
+    practice: Annotated[bool, typer.Option("--practice", help="Begin with stimuli that do not count.")] = False,
+    fovea: Annotated[bool, typer.Option("--fovea", help="Measure the foveal threshold first.")] = False,
+    previous: Annotated[bool, typer.Option("--previous", help="Give the strategy this eye's last test.")] = False,
+    rnfl: Annotated[str | None, typer.Option(help="RNFL thickness: a CSV, or T=72,TS=132,... in µm.")] = None,
+    predicted: Annotated[Path | None, typer.Option(help="A CSV with a field predicted by another model.")] = None,
+    settings: SettingsFile = None,
+    assignments: Assignments = None,
+    device_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Change the profile.")] = None,
+    catch: Annotated[list[str] | None, typer.Option(metavar="KIND=SHARE", help="Such as blind_spot=0.")] = None,
+    trace: Annotated[Path | None, typer.Option(help="Record the wire traffic in this file.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the order of stimuli, and a virtual patient.")] = None,
+    gap_ms: GapMs = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Test one eye."""
+    from perimeter.cli.live import attend
+    from perimeter.core.geometry import Eye
+    from perimeter.core.patterns import load_pattern
+    from perimeter.core.settings import checked, gather_settings
+    from perimeter.device.profile import load_profile
+    from perimeter.device.trace import trace_file
+    from perimeter.examination.examination import Examination
+    from perimeter.examination.order import Order
+    from perimeter.journal.store import Store
+
+    wishes = {
+        "patient": patient,
+        "eye": Eye.parse(eye),
+        "age_years": age,
+        "profile": load_profile(device, address=address, overrides=gather_settings(None, device_set or [])),
+        "strategy": strategy,
+        "settings": gather_settings(settings, assignments or []),
+        "pattern": load_pattern(pattern),
+        "practice": practice,
+        "fovea": fovea,
+        "use_previous": previous,
+        "catch_trials": gather_settings(None, catch or []),
+        "seed": seed,
+    }
+    order = checked(Order, {name: value for name, value in wishes.items() if value is not None}, "The test")
+    store = Store()
+    with trace_file(trace) if trace else nullcontext() as traffic:
+        attend(Examination(order, store=store, gap_ms=gap_ms, trace=traffic), store, confirmed=yes, as_json=as_json)
+
+
+@app.command(rich_help_panel="Testing")
+def resume(
+    exam: ExamId, address: Address = None, gap_ms: GapMs = None, yes: Yes = False, as_json: AsJson = False
+) -> None:
+    """Go on with a stopped or interrupted test."""
+    from perimeter.cli.live import attend
+    from perimeter.examination.examination import Examination
+    from perimeter.journal.store import Store
+
+    store = Store()
+    attend(Examination.resume(exam, store=store, address=address, gap_ms=gap_ms), store, confirmed=yes, as_json=as_json)

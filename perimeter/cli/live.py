@@ -1,0 +1,99 @@
+"""The terminal's view of a running examination."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+import typer
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from perimeter.cli.results import describe, minutes, print_test
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.examination.examination import Examination
+from perimeter.examination.snapshot import Snapshot
+from perimeter.examination.states import Command, Stage
+from perimeter.journal.store import Store
+
+EXIT_INTERRUPTED = 130
+_KEYS = {
+    "p": Command.PAUSE,
+    "r": Command.RESUME,
+    "d": Command.PRACTICE,
+    "f": Command.FOVEA,
+    "k": Command.SKIP,
+    "s": Command.STOP,
+}
+
+
+def attend(examination: Examination, store: Store, *, confirmed: bool, as_json: bool) -> None:
+    if not confirmed:
+        _confirm(examination, store)
+    _interrupt_on_signals(examination)
+    terminal = Console(stderr=True)
+    if terminal.is_terminal and sys.stdin.isatty():
+        threading.Thread(target=_obey_keys, args=[examination], daemon=True).start()
+    advice = f"The answers so far are stored. To go on: perimeter resume {examination.test_id}"
+    try:
+        with Live(console=terminal, get_renderable=lambda: _picture(examination.snapshot), transient=True):
+            test = examination.run()
+    except PerimeterError as error:
+        if examination.snapshot.test is None:
+            raise
+        if as_json:
+            with suppress(PerimeterError):  # the journal may be what failed
+                print_test(store, examination.test_id, as_json=True)
+        raise PerimeterError(f"{error}\n{advice}") from error
+    if test:
+        print_test(store, test.id, as_json=as_json)
+    stage = examination.snapshot.stage
+    if stage is not Stage.COMPLETE:
+        print(f"The test was {stage}. {advice}" if test else "The test was not started.", file=sys.stderr)
+    if stage in {Stage.INTERRUPTED, Stage.NOT_STARTED}:
+        raise typer.Exit(EXIT_INTERRUPTED)
+
+
+def _confirm(examination: Examination, store: Store) -> None:
+    order = examination.order
+    patient = store.patients.get(order.patient)
+    who = f"{order.patient} ({patient.name or 'known'})" if patient else f"{order.patient} (new)"
+    print(
+        f"Patient {who}, {order.eye.side.upper()} eye ({order.eye}), on {order.profile.name}.\n"
+        "Is the other eye covered, and is the instrument set to this eye? [y/N] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    if sys.stdin.readline().strip().casefold() not in {"y", "yes"}:
+        raise InputError("The patient and eye were not confirmed, so no test was started. In a script, add --yes.")
+
+
+def _interrupt_on_signals(examination: Examination) -> None:
+    """The first Ctrl-C lets the present answer be stored. A second one ends the program at once, which is safe too."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        threading.Thread(target=examination.command, args=[Command.INTERRUPT]).start()  # a handler must take no lock
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+
+
+def _obey_keys(examination: Examination) -> None:
+    while line := os.read(sys.stdin.fileno(), 80):  # unbuffered, so that this thread holds no lock at exit
+        toggle = Command.RESUME if examination.snapshot.stage is Stage.PAUSED else Command.PAUSE
+        examination.command(_KEYS.get(line.decode("ascii", "ignore").strip().casefold(), toggle))
+
+
+def _picture(snapshot: Snapshot) -> Text:
+    status = [snapshot.stage.capitalize()]
+    if snapshot.progress is not None:
+        status.append(f"{snapshot.progress:.0%}")
+    if snapshot.remaining_s is not None:
+        status.append(f"about {minutes(snapshot.remaining_s)} left")
+    keys = "  ".join(f"{key}: {command}" for key, command in _KEYS.items() if command in snapshot.commands)
+    field = describe(snapshot.test) if snapshot.test else ""
+    return Text("\n".join([field, ", ".join(status), snapshot.message, f"Type a letter, then Enter.  {keys}"]))

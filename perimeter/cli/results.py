@@ -1,0 +1,78 @@
+"""A test as the terminal shows it."""
+
+from pathlib import Path
+
+from perimeter.cli.options import print_json
+from perimeter.core.readings import Reading, State
+from perimeter.examination.tally import warnings_of
+from perimeter.journal.records import FieldTest
+from perimeter.journal.store import Store
+
+_CELL_WIDTH = 4
+_MAX_GRID_COLUMNS = 30
+
+
+def print_test(store: Store, test_id: str, *, as_json: bool) -> None:
+    test = store.test(test_id)
+    events = store.events(test_id)
+    if as_json:
+        print_json(test.model_dump(mode="json") | {"events": [event.model_dump(mode="json") for event in events]})
+        return
+    print(describe(test))
+    for event in events:
+        if event.detail:
+            print(f"{event.at:%Y-%m-%d %H:%M} {event.kind}: {event.detail}")
+
+
+def save_attachments(store: Store, test_id: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (name, content) in enumerate(store.attachments(test_id), start=1):
+        (folder / f"{test_id}-{number}-{Path(name).name}").write_bytes(content)
+
+
+def describe(test: FieldTest) -> str:
+    checks = {
+        "False positives": test.reliability.false_positives,
+        "false negatives": test.reliability.false_negatives,
+        "fixation losses": test.reliability.fixation_losses,
+        "early presses": test.reliability.early_presses,
+    }
+    facts = [test.pattern, test.strategy, test.conditions.device, str(test.day or ""), test.status]
+    if test.presentations is not None:
+        facts.append(f"{test.presentations} presentations")
+    if test.duration_s is not None:
+        facts.append(minutes(test.duration_s))
+    lines = [
+        *["SIMULATED: not a real patient's result"] * test.simulated,
+        *["WITHDRAWN"] * test.withdrawn,
+        f"Test {test.id}: patient {test.patient}, {test.eye.side} eye ({test.eye})",
+        ", ".join(filter(None, facts)),
+        "",
+        _grid(test),
+        "",
+        "dB as the patient sees the field.  <: not seen at the brightest  ~: estimated  .: not measured",
+        *([f"Fovea {_cell(test.fovea)} dB"] if test.fovea else []),
+        ", ".join(f"{name} {rate or 'not measured'}" for name, rate in checks.items()),
+        *(f"Warning: {warning}" for warning in warnings_of(test)),
+        *([f"Note: {test.note}"] if test.note else []),
+    ]
+    return "\n".join(lines)
+
+
+def minutes(duration_s: float) -> str:
+    return "{}:{:02}".format(*divmod(round(duration_s), 60))
+
+
+def _cell(reading: Reading) -> str:
+    if reading.db is None:
+        return "."
+    return {State.NOT_SEEN: "<", State.ESTIMATED: "~"}.get(reading.state, "") + str(round(reading.db))
+
+
+def _grid(test: FieldTest) -> str:
+    cells = {(test.eye.mirror(reading.x), reading.y): _cell(reading) for reading in test.locations}
+    columns = sorted({x for x, _ in cells})
+    rows = sorted({y for _, y in cells}, reverse=True)
+    if len(columns) > _MAX_GRID_COLUMNS:  # scattered locations make no grid
+        return "\n".join(f"({x:g}, {y:g}) {cell}" for (x, y), cell in cells.items())
+    return "\n".join("".join(cells.get((x, y), "").rjust(_CELL_WIDTH) for x in columns).rstrip() for y in rows)

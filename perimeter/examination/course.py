@@ -1,0 +1,111 @@
+"""The course of a test: which stimulus comes next, given the answers so far. It does no I/O and reads no clock."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from perimeter.core.errors import PerimeterError
+from perimeter.core.geometry import FOVEA, Point
+from perimeter.core.patterns import Pattern
+from perimeter.core.readings import Reading, State
+from perimeter.examination.catch_trials import CatchSchedule, Step
+from perimeter.examination.order import Plan
+from perimeter.journal.records import Trial, TrialKind
+from perimeter.strategy.interface import Strategy
+from perimeter.strategy.registry import start
+
+FOVEAL_STRATEGY = "zest"
+MAX_PRESENTATIONS = 20_000
+
+
+class StrategyError(PerimeterError):
+    """The strategy raised, hung or asked for the impossible."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Where the test stands after the last answer."""
+
+    step: Step | None  # None once the field is done
+    foveal_step: Step | None
+    upcoming: Point | None
+    locations: list[Reading]
+    fovea: Reading | None
+    progress: float | None
+    details: dict[str, Any]
+
+
+class Course:
+    def __init__(self, plan: Plan, strategy: Strategy) -> None:
+        self._plan = plan
+        self._catch_trials = CatchSchedule(plan)
+        foveal = start(
+            FOVEAL_STRATEGY,
+            pattern=Pattern("fovea", (FOVEA,)),
+            age=plan.age_years,
+            seed=plan.order.seed,
+            levels=plan.levels,
+        )
+        self._strategies = {TrialKind.THRESHOLD: strategy, TrialKind.FOVEA: foveal}
+        self._shown: dict[TrialKind, set[Point]] = {kind: set() for kind in self._strategies}
+        self._answers = 0
+
+    def learn(self, trial: Trial) -> None:
+        self._catch_trials.learn(trial)
+        if strategy := self._strategies.get(trial.kind):
+            if self._proposal(trial.kind) != (trial.kind, trial.x, trial.y, trial.db):
+                raise StrategyError(
+                    f"The strategy no longer asks what it asked at answer {self._answers + 1}, so the test cannot go "
+                    "on. Has its code changed, or does it draw random numbers without the test's seed?"
+                )
+            strategy.update(seen=trial.seen)
+            self._shown[trial.kind].add((trial.x, trial.y))
+            self._answers += 1
+
+    def outlook(self) -> Outlook:
+        strategy = self._strategies[TrialKind.THRESHOLD]
+        threshold = self._proposal(TrialKind.THRESHOLD)
+        if threshold and self._answers >= MAX_PRESENTATIONS:
+            raise StrategyError(f"The strategy has not finished after {MAX_PRESENTATIONS} presentations.")
+        catch = self._catch_trials.due() if threshold else None
+        foveal = self._proposal(TrialKind.FOVEA)
+        upcoming = None
+        if threshold:
+            upcoming = (threshold.x, threshold.y) if catch else strategy.upcoming()
+        return Outlook(
+            step=catch or threshold,
+            foveal_step=foveal,
+            upcoming=upcoming,
+            locations=self._readings(TrialKind.THRESHOLD, finished=threshold is None),
+            fovea=None if foveal else self._readings(TrialKind.FOVEA, finished=True)[0],
+            progress=strategy.progress() if threshold else 1.0,
+            details={} if threshold else json.loads(json.dumps(strategy.details(), allow_nan=False)),
+        )
+
+    def _proposal(self, kind: TrialKind) -> Step | None:
+        ask = self._strategies[kind].propose()
+        if ask is None:
+            return None
+        x, y, level_db = map(float, ask)
+        levels = self._plan.levels
+        if not (math.isfinite(x) and math.isfinite(y) and level_db in levels):
+            raise StrategyError(
+                f"The strategy asked for {level_db:g} dB at ({x:g}, {y:g}), but the device shows "
+                f"{levels.brightest_db} to {levels.dimmest_db} dB in steps of {levels.step_db:g}."
+            )
+        return Step(kind, x, y, level_db)
+
+    def _readings(self, kind: TrialKind, *, finished: bool) -> list[Reading]:
+        """Whatever a strategy says, a location that had no stimulus was not measured."""
+        readings = []
+        for reading in self._strategies[kind].readings():
+            if reading.db is not None and not math.isfinite(reading.db):
+                raise StrategyError(f"The strategy's estimate at ({reading.x:g}, {reading.y:g}) is {reading.db}.")
+            if reading.point in self._shown[kind] or reading.state is State.NOT_MEASURED:
+                readings.append(reading)
+            elif finished:
+                readings.append(replace(reading, state=State.ESTIMATED))
+            else:
+                readings.append(Reading(reading.x, reading.y, None, State.NOT_MEASURED))
+        return readings

@@ -1,0 +1,108 @@
+"""The loop that a patient sits through: wait, present, store, learn."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from perimeter.core.geometry import Point
+from perimeter.examination.catch_trials import Step
+from perimeter.examination.controls import Controls
+from perimeter.examination.course import Course, Outlook
+from perimeter.examination.link import Link
+from perimeter.examination.order import Plan
+from perimeter.examination.pacing import TOO_EARLY_MS, response_window_ms
+from perimeter.examination.recorder import Recorder
+from perimeter.examination.states import Stage
+from perimeter.examination.watchdog import START_LIMIT_S, STEP_LIMIT_S, watched
+from perimeter.journal.records import Trial, TrialKind
+
+PRACTICE_DB = (12, 26)  # from plain to faint, so that the patient meets both
+
+
+@dataclass
+class Sitting:
+    plan: Plan
+    course: Course
+    link: Link
+    recorder: Recorder
+    controls: Controls
+    gap_range_ms: tuple[float, float]
+    show: Callable[..., None]
+    _random: random.Random = field(default_factory=random.Random)  # gaps and practice: no result depends on it
+    _gap_began_s: float = 0.0
+
+    def run(self) -> None:
+        """Return once the field is complete."""
+        outlook = self._learn(self.recorder.test.trials, START_LIMIT_S)
+        self._gap_began_s = time.monotonic()
+        while outlook.step:
+            self._wait_for_turn()
+            if self.controls.practice_left > 0:
+                self._practise()
+                continue
+            if self.controls.fovea and outlook.foveal_step:
+                trial = self._present(Stage.FOVEA, outlook.foveal_step, None)
+            else:
+                trial = self._present(Stage.TESTING, outlook.step, outlook.upcoming)
+            if trial:
+                self.recorder.answer(trial)
+                outlook = self._learn([trial], STEP_LIMIT_S)
+
+    def _wait_for_turn(self) -> None:
+        """The gap runs from the last reply, so our own work is hidden inside it."""
+        while True:
+            self.controls.sleep_until(self._gap_began_s + self._random.uniform(*self.gap_range_ms) / 1000)
+            if not self.controls.paused:
+                return
+            self.show(stage=Stage.PAUSED)
+            self.recorder.event("paused")
+            self.controls.wait_while_paused()
+            self.recorder.event("continued")
+            self._gap_began_s = time.monotonic()
+
+    def _practise(self) -> None:
+        levels = self.plan.levels
+        level_db = min(max(self._random.randint(*PRACTICE_DB), levels.brightest_db), levels.dimmest_db)
+        point = self._random.choice(self.plan.order.pattern.points)
+        self._present(Stage.PRACTICE, Step(TrialKind.THRESHOLD, *point, level_db), None)
+        self.controls.practice_left -= 1
+
+    def _present(self, stage: Stage, step: Step, upcoming: Point | None) -> Trial | None:
+        """None after a device fault, once the link is mended."""
+        trials = self.recorder.test.trials
+        window_ms = response_window_ms(trials, self.link.connect().window_range_ms)
+        self.show(stage=stage, stimulus=step)
+        response = self.link.present(step, window_ms, upcoming)
+        self.link.connect()
+        began_s, self._gap_began_s = self._gap_began_s, time.monotonic()
+        if response is None:
+            return None
+        self.show(stimulus=None, message="")
+        response_ms = response.response_ms if response.seen else None
+        early = response_ms is not None and response_ms < TOO_EARLY_MS
+        # One repeat only, so that a patient who always presses at once still reaches the end.
+        repeated = bool(trials) and trials[-1].kind is TrialKind.TOO_EARLY
+        void = early and not repeated and step.kind is not TrialKind.FALSE_POSITIVE
+        return Trial(
+            **step._replace(kind=TrialKind.TOO_EARLY if void else step.kind)._asdict(),
+            seen=response.seen,
+            early=early,
+            response_ms=response_ms,
+            window_ms=window_ms,
+            shown_db=response.shown_db,
+            elapsed_s=round(self.recorder.elapsed_s + self._gap_began_s - began_s, 3),
+            gaze=response.gaze,
+            extras=dict(response.extras),
+        )
+
+    def _learn(self, trials: list[Trial], limit_s: float) -> Outlook:
+        def think() -> Outlook:
+            for trial in trials:
+                self.course.learn(trial)
+            return self.course.outlook()
+
+        outlook = watched(think, self.controls, limit_s)
+        self.recorder.findings(outlook)
+        self.show(test=self.recorder.test, progress=outlook.progress)
+        return outlook

@@ -1,0 +1,49 @@
+"""Counts a test's catch trials as they come, and says when the operator should step in."""
+
+from collections import Counter
+
+from perimeter.core.readings import State
+from perimeter.journal.records import FieldTest, Rate, Reliability, Trial, TrialKind
+
+OVER_EAGER_DB = 40
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._shown: Counter[TrialKind] = Counter()
+        self._seen: Counter[TrialKind] = Counter()
+        self._timed_presses = self._early_presses = self._pupils = 0
+        self._pupil_sum_mm = 0.0
+
+    def add(self, trial: Trial) -> None:
+        self._shown[trial.kind] += 1
+        self._seen[trial.kind] += trial.seen
+        self._timed_presses += trial.response_ms is not None
+        self._early_presses += trial.early
+        if trial.gaze and trial.gaze.pupil_mm:
+            self._pupils += 1
+            self._pupil_sum_mm += trial.gaze.pupil_mm
+
+    @property
+    def pupil_mm(self) -> float | None:
+        return round(self._pupil_sum_mm / self._pupils, 1) if self._pupils else None
+
+    @property
+    def reliability(self) -> Reliability:
+        shown, seen, bright = self._shown, self._seen, TrialKind.FALSE_NEGATIVE
+        return Reliability(
+            false_positives=Rate.of(seen[TrialKind.FALSE_POSITIVE], shown[TrialKind.FALSE_POSITIVE]),
+            false_negatives=Rate.of(shown[bright] - seen[bright], shown[bright]),
+            fixation_losses=Rate.of(seen[TrialKind.BLIND_SPOT], shown[TrialKind.BLIND_SPOT]),
+            early_presses=Rate.of(self._early_presses, self._timed_presses),
+        )
+
+
+def warnings_of(test: FieldTest) -> list[str]:
+    warnings = [f"{warning}." for warning in test.reliability.exceeded().values()]
+    losses = test.reliability.fixation_losses
+    if losses and losses.share == 1 and losses.trials != 1:
+        warnings.insert(0, f"Every blind-spot stimulus was seen. Is the {test.eye.side} eye the one being tested?")
+    if any(reading.state is State.MEASURED and (reading.db or 0) >= OVER_EAGER_DB for reading in test.locations):
+        warnings.append(f"A threshold of {OVER_EAGER_DB} dB or more: the patient may be pressing without seeing.")
+    return warnings

@@ -1,0 +1,48 @@
+"""Runs a strategy's code apart from the examination, so that Stop works even if it raises or never returns."""
+
+import ctypes
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TypeVar
+
+from perimeter.core.errors import PerimeterError
+from perimeter.examination.controls import Controls
+from perimeter.examination.course import StrategyError
+
+STEP_LIMIT_S = 10.0
+START_LIMIT_S = 300.0  # the first start of a strategy compiles it
+_GRACE_S = 0.5  # a sound strategy gets to take in the last answer before a Stop
+
+Result = TypeVar("Result")
+
+
+def watched(job: Callable[[], Result], controls: Controls, limit_s: float) -> Result:
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(job())
+        except PerimeterError as error:
+            outcome.set_exception(error)
+        except BaseException as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(frame.filename).name}, line {frame.lineno}"
+            outcome.set_exception(StrategyError(f"The strategy failed at {where}: {type(error).__name__}: {error}."))
+
+    worker = threading.Thread(target=work, name="strategy", daemon=True)
+    deadline_s = time.monotonic() + limit_s
+    worker.start()
+    worker.join(_GRACE_S)
+    while not outcome.done() and not controls.ending and time.monotonic() < deadline_s:
+        worker.join(_GRACE_S / 10)
+    if outcome.done():
+        return outcome.result()
+    if limit_s < START_LIMIT_S:  # a start may be in the compiler, which is best left to finish
+        # An endless loop would otherwise slow every later test in this process.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker.ident or 0), ctypes.py_object(SystemExit))
+    controls.check()
+    raise StrategyError(f"The strategy gave no answer within {limit_s:g} s.")

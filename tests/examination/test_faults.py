@@ -1,0 +1,152 @@
+import textwrap
+from datetime import datetime
+
+import pytest
+
+from perimeter.core.errors import InputError
+from perimeter.device.interface import DeviceError
+from perimeter.examination import link, recorder, sitting
+from perimeter.examination.course import StrategyError
+from perimeter.examination.examination import Examination
+from perimeter.examination.states import Command, Stage
+from perimeter.journal.claims import InUseError
+from perimeter.journal.database import JournalError
+from perimeter.journal.records import Status
+from tests.examination.support import FOUR_POINTS, ScriptedDevice, in_background, order, wait_until
+
+
+@pytest.fixture(autouse=True)
+def no_retry_pause(monkeypatch):
+    monkeypatch.setattr(link, "RETRY_PAUSE_S", 0)
+
+
+def examination_on(store, device, /, **changes):
+    return Examination(order(**changes), store=store, device=device, gap_ms=0)
+
+
+def answers(test):
+    return [(trial.x, trial.y, trial.db, trial.seen) for trial in test.trials]
+
+
+def test_a_fault_is_never_taken_for_not_seen(store):
+    faulty = ScriptedDevice(lambda number, _: number % 3 and DeviceError("No reply."))
+    test = examination_on(store, faulty, pattern=FOUR_POINTS).run()
+    assert answers(test) == answers(examination_on(store, ScriptedDevice(), pattern=FOUR_POINTS).run())
+    assert sum(event.kind == "fault" for event in store.events(test.id)) == 2 * len(test.trials)
+
+
+@pytest.mark.parametrize(("retryable", "attempts"), [(True, link.MAX_ATTEMPTS), (False, 1)])
+def test_a_lasting_fault_leaves_the_test_resumable(store, retryable, attempts):
+    dying = ScriptedDevice(lambda number, _: number > 10 and DeviceError("No reply.", retryable=retryable))
+    examination = examination_on(store, dying)
+    with pytest.raises(DeviceError):
+        examination.run()
+    assert len(dying.stimuli) == 10 + attempts
+    assert (examination.snapshot.stage, examination.snapshot.message) == (Stage.INTERRUPTED, "No reply.")
+    assert len(store.test(examination.test_id).trials) == 10
+    with pytest.raises(InputError, match="began with a real patient"):
+        Examination.resume(examination.test_id, store=store, device=ScriptedDevice(simulated=True)).run()
+    resumed = Examination.resume(examination.test_id, store=store, device=ScriptedDevice(), gap_ms=0).run()
+    assert answers(resumed) == answers(examination_on(store, ScriptedDevice()).run())
+    with pytest.raises(InputError, match="complete"):
+        Examination.resume(examination.test_id, store=store)
+
+
+def test_two_tests_share_neither_a_device_nor_a_journal(store):
+    first = examination_on(store, ScriptedDevice(), device="imo", address="127.0.0.1:1")
+    first.command(Command.PAUSE)
+    thread = in_background(first)
+    wait_until(lambda: first.snapshot.stage is Stage.PAUSED)
+    with pytest.raises(InUseError, match="using the device"):
+        examination_on(store, ScriptedDevice(), device="imo", address="localhost:1").run()
+    with pytest.raises(InUseError, match="running elsewhere"):
+        Examination.resume(first.test_id, store=store, device=ScriptedDevice()).run()
+    assert store.test(first.test_id).status is Status.RUNNING
+    first.command(Command.STOP)
+    thread.join()
+
+
+def test_a_full_disk_stops_the_stimuli_and_loses_no_stored_answer(store):
+    pragma = store.database.connection.execute
+    room = "PRAGMA max_page_count = {}".format
+    device = ScriptedDevice(lambda number, _: number == 20 and pragma(room(1)))
+    examination = examination_on(store, device)
+    with pytest.raises(JournalError, match="disk is full"):
+        examination.run()
+    stored = store.test(examination.test_id)
+    assert stored.status is Status.INTERRUPTED
+    assert len(device.stimuli) - len(stored.trials) <= 1
+    pragma(room(10**6))
+    resumed = Examination.resume(stored.id, store=store, device=ScriptedDevice(), gap_ms=0).run()
+    assert answers(resumed) == answers(examination_on(store, ScriptedDevice()).run())
+
+
+def test_a_change_of_the_clock_does_not_reach_the_test(store, monkeypatch):
+    class Rewound(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime(1999, 1, 1)
+
+    def rewind(number, _):
+        if number == 3:
+            monkeypatch.setattr("time.time", lambda: 0.0)
+            monkeypatch.setattr(recorder, "datetime", Rewound)
+
+    test = examination_on(store, ScriptedDevice(rewind), pattern=FOUR_POINTS).run()
+    times_s = [trial.elapsed_s for trial in test.trials]
+    assert (times_s, test.day.year) == (sorted(times_s), datetime.now().year)
+    assert 0 <= times_s[0] <= test.duration_s < 300
+
+
+def own_strategy(folder, at_third_answer):
+    path = folder / "own.py"
+    source = f"""
+        from perimeter import Ask, Strategy
+
+        class Own(Strategy):
+            answers = 0
+
+            def propose(self):
+                if self.answers == 3:
+                    {at_third_answer}
+                return Ask(9, 9, 20 + self.answers) if self.answers < 6 else None
+
+            def update(self, seen):
+                self.answers += 1
+
+            def estimate(self):
+                return dict.fromkeys(self.context.pattern.points, 25)
+        """
+    path.write_text(textwrap.dedent(source))
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "cause"),
+    [
+        ("1 / 0", "own.py, line 9: ZeroDivisionError"),
+        ("raise SystemExit", "SystemExit"),
+        ("return Ask(9, 9, -3)", "asked for -3 dB"),
+        ("return Ask(9, 9, 20.25)", "steps of 1"),
+        ("while True: pass", "no answer within"),
+    ],
+)
+def test_a_failing_strategy_loses_nothing_and_can_finish_once_mended(store, tmp_path, monkeypatch, misdeed, cause):
+    monkeypatch.setattr(sitting, "STEP_LIMIT_S", 2)
+    examination = examination_on(store, ScriptedDevice(), strategy=own_strategy(tmp_path, misdeed), pattern=FOUR_POINTS)
+    with pytest.raises(StrategyError, match=cause):
+        examination.run()
+    assert sum(trial.kind == "threshold" for trial in store.test(examination.test_id).trials) == 3
+    own_strategy(tmp_path, "pass  # mended, and at another length than before")
+    test = Examination.resume(examination.test_id, store=store, device=ScriptedDevice(), gap_ms=0).run()
+    assert [reading.state for reading in test.locations] == ["estimated", "measured", "estimated", "estimated"]
+
+
+def test_stop_works_while_a_strategy_hangs(store, tmp_path):
+    device = ScriptedDevice()
+    examination = examination_on(store, device, strategy=own_strategy(tmp_path, "while True: pass"))
+    thread = in_background(examination)
+    wait_until(lambda: device.stimuli and device.stimuli[-1].level_db == 22)
+    examination.command(Command.STOP)
+    thread.join()
+    assert store.test(examination.test_id).status is Status.STOPPED
