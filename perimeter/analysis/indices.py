@@ -112,7 +112,9 @@ class Indices:
         if self.limits.hemifield is None:
             return np.full(len(self.db), "")
         scores = zone_scores(self.pd_db, self.limits.pd_db)
-        return np.where(np.isnan(self.md_db), "", hemifield_test(scores, self.general_height_db, self.limits.hemifield))
+        verdicts = hemifield_test(scores, self.general_height_db, self.limits.hemifield)
+        # A field that is nearly all gone has no asymmetry left, yet it is no mere general reduction.
+        return np.select([np.isnan(self.md_db), self.severely_depressed], ["", Hemifield.OUTSIDE], verdicts)
 
     @cached_property
     def stage(self) -> NDArray[np.str_]:

@@ -50,7 +50,7 @@ def built_in_normals() -> list[Normals]:
 
 def available_normals() -> list[Normals]:
     """In order of preference: the clinic's own for one device, its others, and then the built-in ones."""
-    paths = sorted(path for path in data_folder(OWN_FOLDER).iterdir() if path.suffix.casefold() == ".json")
+    paths = sorted(path for path in data_folder(OWN_FOLDER).glob("[!.]*") if path.suffix.casefold() == ".json")
     own = [_read_once(path, path.stat().st_mtime_ns) for path in paths]
     return sorted(own, key=lambda normals: normals.stimulus.device is None) + built_in_normals()
 

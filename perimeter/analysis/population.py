@@ -40,9 +40,9 @@ class HealthyFields:
 
 class Draw(NamedTuple):
     ages_years: Floats
+    normal_db: Floats
     measured_db: Floats  # with the noise of the strategy that measured the real eyes
     true_db: Floats  # without it
-    retested_db: Floats  # with other noise of that size, as an earlier test of the same eye
 
 
 def fit_age_line(points: Floats, ages_years: Floats, db: Floats, weights: Floats) -> AgeLine:
@@ -64,31 +64,20 @@ class Population:
         self._local_sd_db = _steadied_sd(fields.points, local_db, weights)
         self._textures = local_db / self._local_sd_db
         self._moves = _moves(fields.points)
-        modes = _modes_rough_to_smooth(fields.points)
-        amplitudes = self._textures @ modes
-        self._noise_variance = _noise_variance(amplitudes[:, : len(modes) // 2], fields.eyes)
-        variances = np.maximum(weights @ amplitudes**2, self._noise_variance)
-        self._denoise = modes * np.sqrt(1 - self._noise_variance / variances) @ modes.T
-
-    @property
-    def noise_db(self) -> float:
-        """The typical SD of the measuring strategy's own noise."""
-        return float(np.sqrt(self._noise_variance * np.mean(self._local_sd_db**2)))
+        self._true_textures = _without_noise(self._textures, fields)
 
     def draw(self, count: int, rng: np.random.Generator) -> Draw:
         rows = rng.choice(len(self._weights), count, p=self._weights)
         ages_years = rng.uniform(self._fields.ages_years.min(), self._fields.ages_years.max(), count)
         heights_db = rng.normal(self._heights_db[rows], _HEIGHT_JITTER_SDS * self._heights_db.std())
-        hill_db = self._normal.at(ages_years) + heights_db[:, None]
+        normal_db = self._normal.at(ages_years)
+        hill_db = normal_db + heights_db[:, None]
         scale_db = np.outer(rng.lognormal(0, _TEXTURE_JITTER, count), self._local_sd_db)
         moved = (rows[:, None], rng.choice(self._moves, count))
-        true_db = hill_db + scale_db * (self._textures @ self._denoise)[moved]
-        return Draw(
-            ages_years=ages_years,
-            measured_db=hill_db + scale_db * self._textures[moved],
-            true_db=true_db,
-            retested_db=rng.normal(true_db, scale_db * np.sqrt(self._noise_variance)),
+        measured_db, true_db = (
+            hill_db + scale_db * textures[moved] for textures in (self._textures, self._true_textures)
         )
+        return Draw(ages_years, normal_db, measured_db, true_db)
 
 
 def _smooth(points: Floats, values: Floats) -> Floats:
@@ -115,9 +104,14 @@ def _moves(points: Floats) -> NDArray[np.intp]:
     return np.asarray(KDTree(points).query([points * signs + shift for signs, shift in product(mirrorings, shifts)])[1])
 
 
-def _modes_rough_to_smooth(points: Floats) -> Floats:
-    """An orthonormal basis for fields, [location, mode]."""
-    return np.asarray(np.linalg.eigh(np.exp(-cdist(points, points) / _step_deg(points))).eigenvectors, float)
+def _without_noise(textures: Floats, fields: HealthyFields) -> Floats:
+    """Shrinks each spatial frequency until it has lost the variance that the measuring strategy added."""
+    nearness = np.exp(-cdist(fields.points, fields.points) / _step_deg(fields.points))
+    modes = np.linalg.eigh(nearness).eigenvectors  # [location, mode], from rough to smooth
+    amplitudes = textures @ modes
+    noise = _noise_variance(amplitudes[:, : len(modes) // 2], fields.eyes)
+    variances = np.maximum(fields.weights @ amplitudes**2, noise)
+    return np.asarray(amplitudes * np.sqrt(1 - noise / variances) @ modes.T)
 
 
 def _noise_variance(rough_amplitudes: Floats, eyes: Sequence[Hashable]) -> float:

@@ -62,7 +62,8 @@ class Analysis(Record):
             "VFI": self.vfi_percent is not None and f"{self.vfi_percent:.0f}%",
             "MD": self.md_db is not None and f"{self.md_db:+z.2f} dB{_significance(self.md_p)}",
             "PSD": self.psd_db is not None and f"{self.psd_db:.2f} dB{_significance(self.psd_p)}",
-            "Stage": self.stage and self.stage.capitalize(),
+            "Stage": self.stage
+            and self.stage.capitalize() + ("" if self.stage is Stage.NO_DEFECT else ", if glaucoma"),
         }
         return {label: text for label, text in lines.items() if text}
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from perimeter.analysis.formulas import SEVERE_DEPRESSION_MD_DB, best_first
 from perimeter.analysis.indices import Indices, field_arrays
-from perimeter.analysis.library import NoNormalsError, reference_for
+from perimeter.analysis.library import reference_for
 from perimeter.analysis.normals import Normals
 from perimeter.analysis.result import Analysis, Bebie, Deviation
+from perimeter.core.errors import InputError
 from perimeter.core.field_tables import Floats
 from perimeter.core.geometry import BESIDE_BLIND_SPOT
 from perimeter.core.patterns import PATTERNS
@@ -43,7 +44,7 @@ def analyse(test: FieldTest, library: list[Normals] | None = None) -> Analysis:
     """`library` replaces the normal values in the data folder and the built-in ones."""
     try:
         normals, limits, caveats = reference_for(test, library)
-    except NoNormalsError as error:
+    except InputError as error:  # a damaged file of normal values, too, must not hide the thresholds
         return Analysis(thresholds_only=str(error))
     complete = test.status is Status.COMPLETE
     db, unseen = field_arrays([findings(test)], normals.points)

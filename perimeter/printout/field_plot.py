@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from perimeter.analysis.normals import NOT_FLAGGED
 from perimeter.core.field_tables import Floats
 from perimeter.core.geometry import BLIND_SPOT, Eye, Point
-from perimeter.printout.page import BODY_PT, GREY, INK, MM_A_POINT, SMALL_PT, Align, Box, Page
+from perimeter.printout.page import BODY_PT, GREY, INK, MM_A_POINT, PAPER, SMALL_PT, Align, Box, Page
 
 _WIDEST_LABEL_EM = 2.25
 _LARGEST_SYMBOL_MM = 3.4
@@ -70,6 +70,8 @@ class FieldPlot:
         shapes_em = np.array([(min(0.6 * len(label) + 0.35, _WIDEST_LABEL_EM), 1.05) for label in labels.values()])
         sizes_pt = np.clip(_room(centres_mm, shapes_em) / MM_A_POINT, 1, size_pt)
         for (point, label), (x_mm, y_mm), size in zip(labels.items(), centres_mm, sizes_pt, strict=True):
+            if 0 in point:  # or an axis would strike it through
+                self.page.squares((x_mm, y_mm), 1.3 * size * MM_A_POINT, PAPER)
             slanted = point in italic
             size_here_pt, colour = (0.88 * size, GREY) if slanted else (size, INK)
             self.page.text(x_mm, y_mm, label, size_pt=size_here_pt, italic=slanted, colour=colour, align="center")

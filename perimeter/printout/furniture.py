@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from perimeter.analysis.single_field import SIMULATED
 from perimeter.core.geometry import Eye
 from perimeter.journal.records import Patient
-from perimeter.printout.page import BODY_PT, GREY, SMALL_PT, WIDTH_MM, Box, Page
+from perimeter.printout.page import BODY_PT, GREY, PAPER, SMALL_PT, WIDTH_MM, Box, Page
 
 DISCLAIMER = "Perimeter is not a certified medical device."
 FOOTER_MM = 5.0
@@ -35,7 +35,7 @@ def draw_heading(page: Page, title: str, patient: Patient, eye: Eye, marks: Sequ
     banner = Box(0, 15, WIDTH_MM, _BANNER_MM)
     page.shapes([banner.corners])
     words = "  ·  ".join(f"{mark}: not a real patient's result" if mark == SIMULATED else mark for mark in marks)
-    page.text(WIDTH_MM / 2, 18, words, size_pt=10, bold=True, colour="1", align="center", max_width_mm=WIDTH_MM - 4)
+    page.text(WIDTH_MM / 2, 18, words, size_pt=10, bold=True, colour=PAPER, align="center", max_width_mm=WIDTH_MM - 4)
     return banner.bottom + 1.5
 
 

@@ -12,7 +12,7 @@ from perimeter.printout.field_plot import FieldPlot
 from perimeter.printout.page import GREY, SMALL_PT, Box, Page
 
 _BAND_TOPS_DB = (0, 5, 10, 15, 20, 25, 30, 35)
-_BAND_GREYS = ("0", "0.14", "0.27", "0.4", "0.54", "0.68", "0.82", "0.91", "0.97")
+_BAND_GREYS = ("0", "0.14", "0.27", "0.4", "0.55", "0.71", "0.85", "0.925", "0.975")
 _TILES_A_SIDE = 60
 _NEIGHBOURS = 6
 

@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_pdf import FigureCanvasPdf
+from matplotlib.backends.backend_pdf import FigureCanvasPdf, PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
@@ -63,7 +63,7 @@ class Page:
         paper_width_mm, paper_height_mm = PAPERS_MM[paper.strip().casefold()]
         self.height_mm = paper_height_mm - 2 * _MARGIN_MM
         self.lacks_fonts = False
-        self._figure = Figure(
+        self.figure = Figure(
             (paper_width_mm / _MM_AN_INCH, paper_height_mm / _MM_AN_INCH), frameon=False, layout="none"
         )
         self._to_figure = (
@@ -71,7 +71,7 @@ class Page:
             .translate((paper_width_mm - WIDTH_MM) / 2, _MARGIN_MM - paper_height_mm)
             .scale(1 / paper_width_mm, -1 / paper_height_mm)
         )
-        self._transform = self._to_figure + self._figure.transFigure
+        self._transform = self._to_figure + self.figure.transFigure
 
     def text(
         self,
@@ -99,7 +99,7 @@ class Page:
         artist.set(transform=self._transform, parse_math=False, usetex=False, zorder=0)
         if angle_deg:
             artist.set(rotation=angle_deg, rotation_mode="anchor")
-        self._figure.add_artist(artist)
+        self.figure.add_artist(artist)
 
     def paragraphs(self, box: Box, texts: Iterable[str], *, size_pt: float = SMALL_PT, colour: str = INK) -> float:
         """Wrapped text, ending in … if the box is too small for it. Returns where it ends."""
@@ -134,25 +134,31 @@ class Page:
     def axes(self, box: Box) -> Axes:
         """Matplotlib axes for a chart. Users' text goes through `text`, never on these."""
         (left, bottom), (right, top) = self._to_figure.transform([(box.left, box.bottom), (box.right, box.top)])
-        axes = self._figure.add_axes((left, bottom, right - left, top - bottom), facecolor="none", zorder=1)
+        axes = self.figure.add_axes((left, bottom, right - left, top - bottom), facecolor="none", zorder=1)
         axes.tick_params(labelsize=SMALL_PT, length=2, width=0.5, pad=1.5)
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[:].set_linewidth(0.5)
         return axes
 
     def save(self, out: Path | BinaryIO, title: str) -> None:
-        """A vector PDF. A new file is readable by this user alone."""
-        pdf = BytesIO()
-        FigureCanvasPdf(self._figure).print_pdf(pdf, metadata={"Title": title, "Creator": "Perimeter"})
-        if isinstance(out, str | os.PathLike):
-            Path(out).touch(mode=0o600)
-            Path(out).write_bytes(pdf.getvalue())
-        else:
-            out.write(pdf.getvalue())
+        save_pages([self], out, title)
 
     def _add(self, patch: PathPatch) -> None:
         patch.set(transform=self._transform, zorder=0, snap=False)
-        self._figure.add_artist(patch)
+        self.figure.add_artist(patch)
+
+
+def save_pages(pages: Sequence[Page], out: Path | BinaryIO, title: str) -> None:
+    """A vector PDF. A new file is readable by this user alone."""
+    content = BytesIO()
+    with PdfPages(content, metadata={"Title": title, "Creator": "Perimeter"}) as pdf:
+        for page in pages:
+            FigureCanvasPdf(page.figure).print_pdf(pdf)  # unlike savefig, it ignores a user's matplotlibrc
+    if isinstance(out, str | os.PathLike):
+        Path(out).touch(mode=0o600)
+        Path(out).write_bytes(content.getvalue())
+    else:
+        out.write(content.getvalue())
 
 
 def paragraphs_height_mm(texts: Iterable[str], width_mm: float, size_pt: float = SMALL_PT) -> float:

@@ -182,5 +182,5 @@ def _small_print(test: FieldTest, analysis: Analysis) -> list[str]:
         scale += (
             f", so levels differ by {shift_db:+g} dB from the device's own {test.conditions.scale_asb:.0f} asb scale"
         )
-    stage = "The stage (Hodapp-Parrish-Anderson) applies to glaucoma only." if analysis.stage else ""
-    return [*analysis.caveats, analysis.basis, f"{scale}. {stage}"]
+    stage = "The stage is by Hodapp, Parrish and Anderson." if analysis.stage else ""
+    return [*analysis.caveats, analysis.basis, wording.reported_text(test), f"{scale}. {stage}"]

@@ -6,6 +6,7 @@ from perimeter.journal.records import FieldTest, Lens, Rate
 
 NOT_MEASURED = "not measured"
 NOT_RECORDED = "not recorded"
+_REPORTED = {"md_db": "MD {:+.2f} dB", "psd_db": "PSD {:.2f} dB", "vfi_percent": "VFI {:.0f}%"}
 _RATE_LABELS = {
     "fixation_losses": "Fixation losses",
     "false_positives": "False positives",
@@ -60,6 +61,13 @@ def reliability_facts(test: FieldTest) -> dict[str, str]:
         "Stimuli": NOT_RECORDED if test.presentations is None else str(test.presentations),
         "Duration": NOT_RECORDED if test.duration_s is None else f"{duration} min",
     }
+
+
+def reported_text(test: FieldTest) -> str:
+    """An imported test's own indices, which rest on other normal values than ours."""
+    given = {name: value for name, value in test.reported.items() if isinstance(value, int | float)}
+    indices = _joined(*(text.format(given[name]) for name, text in _REPORTED.items() if name in given))
+    return indices and f"The imported file gave, by its own normal values: {indices}."
 
 
 def _rate_text(rate: Rate | None) -> str:

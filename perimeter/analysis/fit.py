@@ -1,0 +1,132 @@
+"""`perimeter fit normals`: normal values from healthy eyes, with limits for each strategy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from perimeter.analysis.library import OWN_FOLDER
+from perimeter.analysis.limits import derive_limits
+from perimeter.analysis.normals import Normals, Stimulus
+from perimeter.analysis.population import HealthyFields, Population
+from perimeter.analysis.simulation import simulate_healthy, usual_knowledge
+from perimeter.core.errors import InputError
+from perimeter.core.field_tables import FieldTable
+from perimeter.core.fitting import FitRequest
+from perimeter.core.home import data_folder
+from perimeter.core.plugins import installed
+from perimeter.core.settings import checked
+from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
+from perimeter.journal.records import Line
+from perimeter.strategy.batch import Simulator
+from perimeter.strategy.registry import MAX_AGE_YEARS, strategy_file
+
+MIN_EYES = 30
+MIN_AGE_SPAN_YEARS = 20
+LOCATION_RANGE = (20, 250)
+MAX_BLIND_SHARE = 0.005
+
+
+class NormalsSettings(Stimulus):
+    name: Line = ""
+    """For the printout; by default the files' names."""
+    measured_with: Line = "SITA Standard"
+    """The strategy that measured the healthy eyes."""
+    scale_asb: float = Field(STANDARD_SCALE_ASB, gt=0)
+    """The 0 dB of the files' values."""
+    strategies: list[str] | str | None = None
+    """Names or Python files to derive limits for; by default every installed strategy."""
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Other settings, by strategy, to derive limits for as well as its defaults."""
+    simulated_eyes: int = Field(10_000, ge=1000, le=100_000)
+    fp_rate: float = Field(0.03, ge=0, le=0.3)
+    fn_rate: float = Field(0.01, ge=0, le=0.3)
+    seed: int = Field(1, ge=0)
+
+
+def fit_normals(request: FitRequest) -> str:
+    if request.out.suffix.casefold() != ".json" or not request.out.parent.is_dir():
+        raise InputError(f"Write normal values to a .json file in a folder that exists, not to {request.out}.")
+    if request.fields:
+        raise InputError("Normal values come from healthy eyes alone: give --healthy, not --fields.")
+    normals, remarks = fitted_normals(request.healthy, checked(NormalsSettings, request.settings, "Normal values"))
+    request.out.write_text(normals.model_dump_json(exclude_defaults=True) + "\n", encoding="utf-8")
+    strategies = dict.fromkeys(limits.strategy for limits in (normals.measured, *normals.simulated))
+    return "\n".join(
+        [
+            f"Wrote {normals.description} to {request.out}, with limits for {', '.join(strategies)}.",
+            *remarks,
+            f"Normal values are in use while their file is in {data_folder(OWN_FOLDER)}.",
+        ]
+    )
+
+
+def fitted_normals(tables: Sequence[FieldTable], settings: NormalsSettings) -> tuple[Normals, list[str]]:
+    """Also says what was left out."""
+    fields = _usable_fields(tables, settings.scale_asb)
+    left_out = sum(len(table.db) for table in tables) - len(fields.db)
+    remarks = [f"Fields left out for lack of an age or a location: {left_out}."] if left_out else []
+    pattern, population = tables[0].pattern, Population(fields)
+    eyes = population.draw(settings.simulated_eyes, np.random.default_rng(settings.seed))
+    simulated = []
+    for simulator in list(_simulators(settings)):  # all are checked before the first long run
+        file = strategy_file(simulator.name)
+        name = file.name if file else simulator.name.strip().casefold()
+        changed = simulator.settings.model_dump(mode="json", exclude_defaults=True)
+        for given in usual_knowledge(simulator.strategy_type):
+            try:
+                db = simulate_healthy(
+                    simulator, given, pattern, eyes, (settings.fp_rate, settings.fn_rate), settings.seed
+                )
+            except InputError as error:
+                remarks.append(f"No limits for {' with '.join([name, *given])}: {error}")
+                continue
+            limits = derive_limits(name, pattern, eyes.ages_years, db, population.sd_db)
+            simulated.append(limits.model_copy(update={"settings": changed, "given": given}))
+    normals = Normals(
+        name=settings.name or ", ".join(table.source for table in tables),
+        pattern=pattern.name,
+        points=pattern.points,
+        eyes=len(set(fields.eyes)),
+        age_range_years=(fields.ages_years.min(), fields.ages_years.max()),
+        stimulus=Stimulus(**settings.model_dump(include=set(Stimulus.model_fields))),
+        sd_db=population.sd_db,
+        measured=derive_limits(settings.measured_with, pattern, eyes.ages_years, eyes.measured_db, population.sd_db),
+        simulated=tuple(simulated),
+    )
+    return normals, remarks
+
+
+def _simulators(settings: NormalsSettings) -> Iterator[Simulator]:
+    names = installed("strategies") if settings.strategies is None else settings.strategies
+    yield from map(Simulator, names.split(",") if isinstance(names, str) else names)
+    yield from (Simulator(name, changes) for name, changes in settings.variants.items())
+
+
+def _usable_fields(tables: Sequence[FieldTable], scale_asb: float) -> HealthyFields:
+    if not tables:
+        raise InputError("Normal values need healthy eyes' fields: give --healthy FILE.csv.")
+    points = tables[0].pattern.points
+    if any(table.pattern.points != points for table in tables):
+        raise InputError("The files hold different patterns. Fit each pattern by itself.")
+    if not LOCATION_RANGE[0] <= len(points) <= LOCATION_RANGE[1]:
+        raise InputError("Normal values need {} to {} locations, not {}.".format(*LOCATION_RANGE, len(points)))
+    db = np.concatenate([table.db for table in tables])
+    ages_years = np.concatenate([table.ages_years for table in tables])
+    # Patients' numbers hold within one file only.
+    eyes = [(table.source, *eye) for table in tables for eye in zip(table.patients, table.eyes, strict=True)]
+    usable = np.flatnonzero(~np.isnan(db).any(axis=1) & ~np.isnan(ages_years))
+    db, ages_years, eyes = db[usable], ages_years[usable], [eyes[row] for row in usable]
+    if len(set(eyes)) < MIN_EYES:
+        raise InputError(
+            f"Normal values need {MIN_EYES} eyes with an age and every location; there are {len(set(eyes))}."
+        )
+    if ages_years.min() < 0 or ages_years.max() > MAX_AGE_YEARS:
+        raise InputError(f"Ages must be in years, from 0 to {MAX_AGE_YEARS}.")
+    if np.ptp(ages_years) < MIN_AGE_SPAN_YEARS:
+        raise InputError(f"The ages must span {MIN_AGE_SPAN_YEARS} years to show how sensitivity falls with age.")
+    if (blind_share := np.mean(db <= 0)) > MAX_BLIND_SHARE:
+        raise InputError(f"{blind_share:.1%} of the values are 0 dB or not seen, so these eyes are not all healthy.")
+    shift_db = rescale_db(0, from_asb=scale_asb, to_asb=STANDARD_SCALE_ASB)
+    return HealthyFields(np.array(points, float), eyes, ages_years, db + shift_db)
