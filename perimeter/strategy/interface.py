@@ -49,10 +49,16 @@ class Strategy(ABC):
     settings_type: ClassVar[type[StrategySettings]] = StrategySettings
     # Which of "previous", "predicted" and "rnfl" it can use, so that a view knows what to offer.
     uses: ClassVar[frozenset[str]] = frozenset()
+    needs: ClassVar[frozenset[str]] = frozenset()  # those of them without which it cannot start
 
     def __init__(self, context: Context, settings: Any) -> None:
         self.context = context
         self.settings = settings
+
+    @classmethod
+    def locations(cls, pattern: Pattern, settings: Any) -> tuple[Point, ...]:
+        """Where it may ask and will estimate: the pattern's points in order, then any of its own."""
+        return pattern.points
 
     @abstractmethod
     def propose(self) -> Ask | None:

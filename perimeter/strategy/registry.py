@@ -16,7 +16,7 @@ from perimeter.core.patterns import Pattern, load_pattern
 from perimeter.core.plugins import load_plugin
 from perimeter.core.settings import checked
 from perimeter.core.units import Levels
-from perimeter.strategy.interface import Answer, Context, Strategy
+from perimeter.strategy.interface import Answer, Context, Strategy, StrategySettings
 
 MAX_AGE_YEARS = 125
 
@@ -30,6 +30,11 @@ def load_strategy(name: str) -> type[Strategy]:
     path = strategy_file(name)
     found: type[Strategy] = _load_file(path) if path else load_plugin("strategies", name)
     return found
+
+
+def configure(name: str, settings: Mapping[str, Any]) -> tuple[type[Strategy], StrategySettings]:
+    strategy_type = load_strategy(name)
+    return strategy_type, checked(strategy_type.settings_type, dict(settings), f"Settings of {name}")
 
 
 def _load_file(path: Path) -> type[Strategy]:
@@ -79,7 +84,7 @@ def start(
     for name, values in given.items():
         if values and not all(map(math.isfinite, values.values())):
             raise InputError(f"{name} holds a value that is not a number; leave out what was not measured.")
-    strategy_type = load_strategy(strategy)
+    strategy_type, own_settings = configure(strategy, {**(settings or {}), **more_settings})
     context = Context(
         pattern=load_pattern(pattern),
         age_years=float(age),
@@ -90,5 +95,4 @@ def start(
         predicted=predicted,
         rnfl=rnfl,
     )
-    values = {**(settings or {}), **more_settings}
-    return strategy_type(context, checked(strategy_type.settings_type, values, f"Settings of {strategy}"))
+    return strategy_type(context, own_settings)

@@ -1,0 +1,143 @@
+"""Runs many simulated tests of any strategy. A test's result depends on its own row alone, never on its batch."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+
+from perimeter.core.errors import PerimeterError
+from perimeter.core.geometry import Point
+from perimeter.core.patterns import Pattern
+from perimeter.strategy.arrays import Floats, Integers
+from perimeter.strategy.cohort import Cohort, Trials
+from perimeter.strategy.compiled import OVER, CompiledStrategy, Kernels
+from perimeter.strategy.interface import Answer, Strategy
+from perimeter.strategy.jit import compiled
+from perimeter.strategy.observers import Eyes, Observers, presses
+from perimeter.strategy.registry import configure
+
+MAX_PRESENTATIONS_PER_LOCATION = 10_000
+
+
+class StrategyError(PerimeterError):
+    """A strategy raised, never ended, or asked for a stimulus that cannot be shown."""
+
+
+class Outcomes(NamedTuple):
+    """Arrays are [test, location]."""
+
+    estimates_db: Floats
+    presentations: Integers
+    seen: Integers
+    trials: Trials
+
+    @classmethod
+    def blank(cls, tests: int, locations: int, trials: Trials | None = None) -> Self:
+        shape = (tests, locations)
+        return cls(np.empty(shape), np.zeros(shape, np.int64), np.zeros(shape, np.int64), trials or Trials.blank([]))
+
+
+class Simulator:
+    """One strategy, by name or file, with its checked settings."""
+
+    def __init__(self, strategy: str, settings: Mapping[str, Any] | None = None) -> None:
+        self.name = strategy
+        self.strategy_type, self.settings = configure(strategy, settings or {})
+
+    @property
+    def is_compiled(self) -> bool:
+        """If so, `run` frees the interpreter's lock, and threads can run batches side by side."""
+        return issubclass(self.strategy_type, CompiledStrategy) and not _overrides_kernels(self.strategy_type)
+
+    def locations(self, pattern: Pattern) -> tuple[Point, ...]:
+        """The columns of observers and outcomes: the pattern's points in order, then any that the strategy adds."""
+        return self.strategy_type.locations(pattern, self.settings)
+
+    def run(self, cohort: Cohort, observers: Observers, *, trace: bool = False) -> Outcomes:
+        """Run every test, compiled if the strategy allows. `trials` is filled in only with `trace`."""
+        if not self.is_compiled:
+            return self.run_stepwise(cohort, observers, trace=trace)
+        strategy_type = cast(type[CompiledStrategy], self.strategy_type)
+        location_count = len(self.locations(cohort.pattern))
+        eyes = observers.eyes(cohort.seeds, location_count)
+        state, run_tests = strategy_type.prepare(cohort, self.settings), _loop(strategy_type.kernels)
+        outcomes = Outcomes.blank(len(cohort), location_count)
+        run_tests(state, eyes, outcomes)
+        if trace:  # the first run told how much room the trials need
+            outcomes = Outcomes.blank(len(cohort), location_count, Trials.blank(outcomes.presentations.sum(axis=1)))
+            run_tests(state, eyes, outcomes)
+        outcomes.estimates_db.clip(cohort.levels.brightest_db, cohort.levels.dimmest_db, out=outcomes.estimates_db)
+        return outcomes
+
+    def run_stepwise(self, cohort: Cohort, observers: Observers, *, trace: bool = False) -> Outcomes:
+        """Run every test as a live one runs, through `propose` and `update`."""
+        points = self.locations(cohort.pattern)
+        eyes = observers.eyes(cohort.seeds, len(points))
+        outcomes = Outcomes.blank(len(cohort), len(points))
+        traces = []
+        for test in range(len(cohort)):
+            try:
+                strategy = self.strategy_type(cohort.context(test), self.settings)
+                answers = self._examine(strategy, points, eyes, test, outcomes)
+            except PerimeterError:
+                raise
+            except Exception as error:
+                raise StrategyError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+            if trace:
+                traces.append(answers)
+        return outcomes._replace(trials=Trials.of(traces, points))
+
+    def _examine(
+        self, strategy: Strategy, points: tuple[Point, ...], eyes: Eyes, test: int, outcomes: Outcomes
+    ) -> list[Answer]:
+        location_of = {point: location for location, point in enumerate(points)}
+        shown, seen_counts, respond = outcomes.presentations[test], outcomes.seen[test], compiled(presses)
+        answers = []
+        while (ask := strategy.propose()) is not None:
+            x, y, level_db = ask
+            location = location_of.get((x, y))
+            if location is None or level_db not in strategy.context.levels:
+                raise StrategyError(f"{self.name} asked for {level_db:g} dB at ({x:g}, {y:g}), which cannot be shown.")
+            if shown[location] == MAX_PRESENTATIONS_PER_LOCATION:
+                raise StrategyError(f"{self.name} had not ended after {shown[location]} stimuli at ({x:g}, {y:g}).")
+            seen = respond(eyes, test, location, shown[location], float(level_db))
+            shown[location] += 1
+            seen_counts[location] += seen
+            answers.append(Answer(x, y, level_db, seen))
+            strategy.update(seen)
+        estimates_db = strategy.estimate()
+        outcomes.estimates_db[test] = [estimates_db.get(point, np.nan) for point in points]
+        if not np.isfinite(outcomes.estimates_db[test]).all():
+            raise StrategyError(f"{self.name} must give an estimate at every location.")
+        return answers
+
+
+def _overrides_kernels(strategy_type: type[CompiledStrategy]) -> bool:
+    """A subclass that changes a step in Python would be passed over by the compiled loop."""
+    steps = ("__init__", "propose", "update", "estimate")
+    return any(getattr(strategy_type, step) is not getattr(CompiledStrategy, step) for step in steps)
+
+
+@cache
+def _loop(kernels: Kernels) -> Callable[[Any, Eyes, Outcomes], None]:
+    begin, choose, learn, estimate = kernels
+
+    def run_tests(state: Any, eyes: Eyes, outcomes: Outcomes) -> None:
+        trials, trial = outcomes.trials, 0
+        for test in range(len(eyes.seeds)):
+            begin(state, test)
+            while True:
+                location, level_db = choose(state)
+                if location == OVER:
+                    break
+                seen = presses(eyes, test, location, outcomes.presentations[test, location], level_db)
+                outcomes.presentations[test, location] += 1
+                outcomes.seen[test, location] += seen
+                if trial < len(trials.seen):
+                    trials.locations[trial], trials.levels_db[trial], trials.seen[trial] = location, level_db, seen
+                    trial += 1
+                learn(state, location, level_db, seen)
+            estimate(state, outcomes.estimates_db[test])
+
+    return compiled(run_tests)

@@ -1,0 +1,113 @@
+"""What a strategy may know before each of many tests: a `Context` in arrays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from perimeter.core.geometry import Point
+from perimeter.core.patterns import Pattern
+from perimeter.core.units import Levels
+from perimeter.strategy.arrays import Flags, Floats, Integers, Seeds
+from perimeter.strategy.interface import Answer, Context
+
+
+class Trials(NamedTuple):
+    """The presentations of many tests, end to end. Those of test t run from `starts[t]` to `starts[t + 1]`."""
+
+    starts: Integers
+    locations: Integers
+    levels_db: Floats
+    seen: Flags
+
+    @classmethod
+    def blank(cls, counts: Sequence[int] | Integers) -> Self:
+        starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+        return cls(starts, np.zeros(starts[-1], np.int64), np.zeros(starts[-1]), np.zeros(starts[-1], np.bool_))
+
+    @classmethod
+    def of(cls, tests: Sequence[Sequence[Answer]], points: Sequence[Point]) -> Self:
+        """Answers given anywhere but at `points` are left out."""
+        location_of = {point: location for location, point in enumerate(points)}
+        kept = [[answer for answer in answers if answer[:2] in location_of] for answers in tests]
+        trials = cls.blank([len(answers) for answers in kept])
+        for trial, (x, y, level_db, seen) in enumerate(answer for answers in kept for answer in answers):
+            trials.locations[trial], trials.levels_db[trial], trials.seen[trial] = location_of[x, y], level_db, seen
+        return trials
+
+    def answers(self, test: int, points: Sequence[Point]) -> tuple[Answer, ...]:
+        span = slice(self.starts[test], self.starts[test + 1])
+        rows = zip(self.locations[span].tolist(), self.levels_db[span].tolist(), self.seen[span].tolist(), strict=True)
+        return tuple(Answer(*points[at], level_db, seen) for at, level_db, seen in rows if at < len(points))
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Arrays are [test] or [test, location of the pattern], with NaN for what is not known."""
+
+    pattern: Pattern
+    ages_years: Floats
+    seeds: Seeds
+    levels: Levels = field(default_factory=Levels)
+    previous_db: Floats | None = None
+    previous_trials: Trials | None = None
+    predicted_db: Floats | None = None
+    rnfl_um: Mapping[str, Floats] | None = None
+
+    def __post_init__(self) -> None:
+        # Kernels check no bounds, and each new array type would compile them again.
+        object.__setattr__(self, "seeds", np.array(self.seeds, np.uint64))
+        by_location = (len(self), len(self.pattern.points))
+        for name, shape in [("ages_years", (len(self),)), ("previous_db", by_location), ("predicted_db", by_location)]:
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, filled(values, shape))
+        if self.previous_trials is not None and len(self.previous_trials.starts) != len(self) + 1:
+            raise ValueError("previous_trials must hold one earlier test for each test")
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    @classmethod
+    def of_one(cls, context: Context) -> Self:
+        points = context.pattern.points
+
+        def row(values: Mapping[Point, float] | None) -> Floats | None:
+            return np.array([[values.get(point, np.nan) for point in points]]) if values else None
+
+        return cls(
+            pattern=context.pattern,
+            ages_years=np.array([context.age_years]),
+            seeds=np.array([context.seed], np.uint64),
+            levels=context.levels,
+            previous_db=row(context.previous),
+            previous_trials=Trials.of([context.previous_answers], points) if context.previous_answers else None,
+            predicted_db=row(context.predicted),
+            rnfl_um={sector: np.array([um], float) for sector, um in context.rnfl.items()} if context.rnfl else None,
+        )
+
+    def context(self, test: int) -> Context:
+        points = self.pattern.points
+
+        def known(values: Floats | None) -> dict[Point, float] | None:
+            pairs = () if values is None else zip(points, values[test].tolist(), strict=True)
+            return {point: level_db for point, level_db in pairs if not math.isnan(level_db)} or None
+
+        sectors = (self.rnfl_um or {}).items()
+        return Context(
+            pattern=self.pattern,
+            age_years=float(self.ages_years[test]),
+            seed=int(self.seeds[test]),
+            levels=self.levels,
+            previous=known(self.previous_db),
+            previous_answers=self.previous_trials.answers(test, points) if self.previous_trials else (),
+            predicted=known(self.predicted_db),
+            rnfl={sector: float(um[test]) for sector, um in sectors if not math.isnan(um[test])} or None,
+        )
+
+
+def filled(values: Floats | float, shape: tuple[int, ...]) -> Floats:
+    """An array of exactly this shape, laid out as kernels expect, and copied only if it must be."""
+    array = np.asarray(values)
+    return np.require(array if array.shape == shape else np.broadcast_to(array, shape), np.float64, "CW")

@@ -1,0 +1,121 @@
+"""A strategy made of kernels, which a live test calls a step at a time and a study calls in one compiled loop."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from perimeter.core.geometry import Point
+from perimeter.core.readings import Reading, State
+from perimeter.strategy.arrays import Flags, Floats
+from perimeter.strategy.cohort import Cohort
+from perimeter.strategy.interface import Ask, Context, Strategy
+from perimeter.strategy.jit import compiled
+
+OVER = -1  # the location that `choose` gives when the test is over
+USUAL_PRESENTATIONS_PER_LOCATION = 5
+
+
+class Kernels(NamedTuple):
+    """Functions marked `@kernel`. Each takes the state that `prepare` made; a location indexes `locations`."""
+
+    begin: Callable[[Any, int], None]  # (state, test): forget all else, and take up this test of the cohort
+    choose: Callable[[Any], tuple[int, float]]  # (state) -> (location, level_db); called once a presentation
+    learn: Callable[[Any, int, float, bool], None]  # (state, location, level_db, seen)
+    estimate: Callable[[Any, Floats], None]  # (state, out): fill in dB by location, with no effect on later stimuli
+
+
+class CompiledStrategy(Strategy):
+    """A live test is a cohort of one."""
+
+    kernels: ClassVar[Kernels]
+
+    @classmethod
+    @abstractmethod
+    def prepare(cls, cohort: Cohort, settings: Any) -> Any:
+        """A NamedTuple of numbers, arrays and such tuples: tables, each test's inputs, and room for one test."""
+
+    @abstractmethod
+    def finished(self) -> Flags:
+        """Which locations will have no more presentations."""
+
+    def intervals_db(self) -> Floats | None:
+        """The 95% interval as [location, low and high], if the strategy has one."""
+        return None
+
+    @cached_property
+    def brightest_db(self) -> float:
+        """The brightest level that this test would ask for."""
+        return self.context.levels.brightest_db
+
+    def __init__(self, context: Context, settings: Any) -> None:
+        super().__init__(context, settings)
+        self.points = self.locations(context.pattern, settings)
+        self.state = self.prepare(Cohort.of_one(context), settings)
+        self.shown = np.zeros(len(self.points), np.int64)
+        self._ever_seen = np.zeros(len(self.points), np.bool_)
+        self._missed_brightest = np.zeros(len(self.points), np.bool_)
+        self._run = Kernels._make(map(compiled, self.kernels))
+        self._run.begin(self.state, 0)
+        self._location, self._level_db = self._run.choose(self.state)
+        self.upcoming()  # these two compile the other kernels, so that no patient waits for that
+        self.estimate()
+
+    def propose(self) -> Ask | None:
+        return None if self._location == OVER else Ask(*self.points[self._location], self._level_db)
+
+    def update(self, seen: bool) -> None:
+        location = self._location
+        if location == OVER:
+            raise RuntimeError("The test is over, so there is no stimulus to answer.")
+        self.shown[location] += 1
+        if seen:
+            self._ever_seen[location] = True
+        elif self._level_db <= self.brightest_db:
+            self._missed_brightest[location] = True
+        self._run.learn(self.state, location, self._level_db, bool(seen))
+        self._location, self._level_db = self._run.choose(self.state)
+
+    def upcoming(self) -> Point | None:
+        if self._location == OVER:
+            return None
+        rehearsal = deepcopy(self.state)
+        self._run.learn(rehearsal, self._location, self._level_db, True)
+        location, _ = self._run.choose(rehearsal)
+        return None if location == OVER else self.points[location]
+
+    def estimate(self) -> dict[Point, float]:
+        return dict(zip(self.points, self._in_range(self._unclipped_db()).tolist(), strict=True))
+
+    def readings(self) -> list[Reading]:
+        unclipped_db = self._unclipped_db()
+        blind = self._missed_brightest & (~self._ever_seen | (unclipped_db < self.brightest_db))
+        intervals_db = self.intervals_db()
+        readings = []
+        for location, (point, level_db) in enumerate(self.estimate().items()):
+            if blind[location]:
+                readings.append(Reading(*point, self.brightest_db, State.NOT_SEEN))
+            elif self.shown[location] or self.finished()[location] or self._location == OVER:
+                state = State.MEASURED if self.shown[location] else State.ESTIMATED
+                ends = [] if intervals_db is None else [level_db, *self._in_range(intervals_db[location]).tolist()]
+                readings.append(Reading(*point, level_db, state, min(ends, default=None), max(ends, default=None)))
+            else:
+                readings.append(Reading(*point, None, State.NOT_MEASURED))
+        return readings
+
+    def progress(self) -> float:
+        if self._location == OVER:
+            return 1.0
+        begun = np.minimum(self.shown / USUAL_PRESENTATIONS_PER_LOCATION, 0.9)
+        return float(np.where(self.finished(), 1, begun).mean())
+
+    def _unclipped_db(self) -> Floats:
+        estimates_db = np.empty(len(self.points))
+        self._run.estimate(self.state, estimates_db)
+        return estimates_db
+
+    def _in_range(self, levels_db: Floats) -> Floats:
+        return levels_db.clip(self.context.levels.brightest_db, self.context.levels.dimmest_db)

@@ -1,0 +1,52 @@
+"""Compiles kernels with numba, and keeps its disk cache true to the source."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without numba's runtime a kernel cannot make arrays, and so spends no time counting references to them.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Let compiled code call this plain function. It may change arrays, but not make them."""
+    return cast(Function, register_jitable(forceinline=True, fastmath=False, **_OPTIONS)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered for speed. Their last bits vary by processor: decide nothing on those."""
+    return cast(Function, register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+
+
+@cache
+def compiled(function: Function) -> Function:
+    """The function for Python to call. It compiles at its first call, and later processes load it from disk.
+
+    Numba files its cache under the function's name and watches that one source file. So the name here carries a
+    digest of every kernel that the function reaches, and an edit to any of them misses the cache.
+    """
+    source = cast(FunctionType, function)
+    digest = sha256()
+    for reached in _reached(source, {}):
+        digest.update(reached.__qualname__.encode() + Path(inspect.getfile(reached)).read_bytes())
+    renamed = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
+    renamed.__qualname__ = f"{source.__name__}_{digest.hexdigest()[:16]}"
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(renamed))
+
+
+def _reached(function: FunctionType, found: dict[FunctionType, None]) -> dict[FunctionType, None]:
+    found[function] = None
+    named = [function.__globals__.get(name) for name in function.__code__.co_names]
+    for value in named + [cell.cell_contents for cell in function.__closure__ or ()]:
+        if isinstance(value, FunctionType) and value not in found:
+            _reached(value, found)
+    return found

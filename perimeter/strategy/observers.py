@@ -1,0 +1,62 @@
+"""The simulated patients of a batch. Only they know the true thresholds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from perimeter.core.errors import InputError
+from perimeter.core.seeing import HENSON_CAP_DB, HENSON_SLOPE_INTERCEPT, chance_seen, henson_spread_db
+from perimeter.strategy.arrays import Floats, Seeds
+from perimeter.strategy.cohort import filled
+from perimeter.strategy.jit import compiled, kernel
+from perimeter.strategy.streams import observer_draw
+
+kernel(chance_seen)
+kernel(henson_spread_db)
+
+
+class Eyes(NamedTuple):
+    """Observers as kernels take them. Arrays are [test] or [test, location]."""
+
+    seeds: Seeds
+    thresholds_db: Floats
+    spreads_db: Floats
+    fp_rates: Floats
+    fn_rates: Floats
+
+
+@dataclass(frozen=True)
+class Observers:
+    """`true_db` and `offsets_db` are [test, location that the strategy may ask at]. Rates may be given by test."""
+
+    true_db: Floats
+    fp_rate: Floats | float = 0.05
+    fn_rate: Floats | float = 0.05
+    slope: float = HENSON_SLOPE_INTERCEPT["C"][0]
+    intercept: float = HENSON_SLOPE_INTERCEPT["C"][1]
+    cap_db: float = HENSON_CAP_DB
+    offsets_db: Floats | None = None  # this visit's shift of each seeing curve, which leaves its spread alone
+
+    def eyes(self, seeds: Seeds, location_count: int) -> Eyes:
+        shape = (len(seeds), location_count)
+        true_db = filled(self.true_db, shape)
+        thresholds_db = true_db if self.offsets_db is None else true_db + filled(self.offsets_db, shape)
+        if np.isnan(thresholds_db).any():
+            raise InputError("A simulated eye needs a true threshold at every location that the strategy may test.")
+        spreads_db = np.empty(shape)
+        compiled(_fill_spreads)(true_db, float(self.slope), float(self.intercept), float(self.cap_db), spreads_db)
+        return Eyes(seeds, thresholds_db, spreads_db, filled(self.fp_rate, shape[:1]), filled(self.fn_rate, shape[:1]))
+
+
+def _fill_spreads(true_db: Floats, slope: float, intercept: float, cap_db: float, spreads_db: Floats) -> None:
+    for test in range(true_db.shape[0]):
+        for location in range(true_db.shape[1]):
+            spreads_db[test, location] = henson_spread_db(true_db[test, location], slope, intercept, cap_db)
+
+
+@kernel
+def presses(eyes: Eyes, test: int, location: int, earlier_presentations: int, level_db: float) -> bool:
+    threshold_db, spread_db = eyes.thresholds_db[test, location], eyes.spreads_db[test, location]
+    chance = chance_seen(threshold_db, level_db, spread_db, eyes.fp_rates[test], eyes.fn_rates[test])
+    return observer_draw(eyes.seeds[test], location, earlier_presentations) < chance

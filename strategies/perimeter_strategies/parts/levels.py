@@ -1,0 +1,63 @@
+"""The levels that a test may ask for: those that the device can show, within the strategy's own limits."""
+
+import math
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from perimeter.core.errors import InputError
+from perimeter.core.units import Levels
+from perimeter.strategy.arrays import Floats
+from perimeter.strategy.interface import StrategySettings
+from perimeter.strategy.jit import kernel
+
+TIE = 1e-9  # closer than this is a tie, so that rounding noise, which varies by processor, decides nothing
+MAX_VALUES = 1000
+
+
+class LevelSettings(StrategySettings):
+    min_stimulus_db: float = 0
+    """The brightest level to ask for, if the device can show it."""
+    max_stimulus_db: float = 40
+    """The dimmest level to ask for, if the device can show it."""
+
+    def showable_db(self, levels: Levels) -> Floats:
+        """Evenly spaced, brightest first."""
+        first = math.ceil(max(self.min_stimulus_db, levels.brightest_db) / levels.step_db - TIE)
+        last = math.floor(min(self.max_stimulus_db, levels.dimmest_db) / levels.step_db + TIE)
+        if last < first:
+            raise InputError(
+                f"No level from min_stimulus_db ({self.min_stimulus_db:g}) to max_stimulus_db "
+                f"({self.max_stimulus_db:g}) can be shown: the device has {levels.brightest_db} to "
+                f"{levels.dimmest_db} dB."
+            )
+        return (np.arange(first, last + 1) * float(levels.step_db)).round(9)
+
+
+class DomainSettings(LevelSettings):
+    domain_min_db: float = Field(-5, ge=-50)
+    """The lowest threshold that is thought possible."""
+    domain_max_db: float = Field(40, le=100)
+    """The highest threshold that is thought possible."""
+    domain_step_db: float = Field(1, gt=0)
+    """The spacing of the possible thresholds."""
+
+    @model_validator(mode="after")
+    def _check_domain(self) -> Self:
+        if not 1 <= (self.domain_max_db - self.domain_min_db) / self.domain_step_db < MAX_VALUES:
+            raise ValueError(f"the domain must hold 2 to {MAX_VALUES} values from domain_min_db up to domain_max_db")
+        return self
+
+    @property
+    def domain_db(self) -> Floats:
+        return np.arange(self.domain_min_db, self.domain_max_db + TIE, self.domain_step_db, dtype=float)
+
+
+@kernel
+def nearest(values: Floats, wanted: float) -> int:
+    """The index of the nearest of some evenly spaced values. A tie goes to the first."""
+    last = len(values) - 1
+    if last == 0:
+        return 0
+    return min(max(int((wanted - values[0]) * (last / (values[last] - values[0])) + (0.5 - TIE)), 0), last)

@@ -1,0 +1,73 @@
+"""The population model that `perimeter fit priors` writes."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from perimeter.core.geometry import Point
+from perimeter.core.settings import Settings
+from perimeter.strategy.arrays import Floats
+from perimeter_strategies.priors.model_files import read_model
+
+REFERENCE_AGE_YEARS = 60
+ADULT_AGE_YEARS = 20  # nobody younger was measured, and children see no better than young adults
+NORMAL_RANGE_DB = (0, 40)
+SHIPPED = Path(__file__).with_name("population.json")
+
+
+class Histogram(Settings):
+    """Shares of eyes at whole dB values from `first_db` up."""
+
+    first_db: int
+    shares: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2)]
+
+    @property
+    def values_db(self) -> Floats:
+        return self.first_db + np.arange(len(self.shares), dtype=float)
+
+    def at(self, levels_db: Floats) -> Floats:
+        return np.interp(levels_db, self.values_db, self.shares)
+
+    def quantile_db(self, share: float) -> float:
+        return float(np.interp(share, np.cumsum(self.shares) / sum(self.shares), self.values_db + 0.5))
+
+
+class Population(Settings):
+    sources: tuple[str, ...]
+    hill_db: tuple[float, float, float, float, float, float]  # weights of `hill_terms` at the reference age
+    ageing_db_per_decade: tuple[float, float]  # at the fovea, and for each degree from it
+    healthy: Histogram  # of deviations from the hill
+    damaged: Histogram  # of sensitivities
+
+    def normal_db(self, points: Sequence[Point], ages_years: Floats | float) -> Floats:
+        """Mean healthy sensitivity as [age, point], or as [point] for one age."""
+        terms = hill_terms(points)
+        per_decade_db = terms[:, :2] @ self.ageing_db_per_decade
+        normal_db: Floats = np.multiply.outer(decades_past_reference(ages_years), per_decade_db)
+        normal_db += terms @ self.hill_db
+        return normal_db.clip(*NORMAL_RANGE_DB, out=normal_db)
+
+
+def hill_terms(points: Sequence[Point]) -> Floats:
+    """[point, term]. None grows faster than eccentricity, so the hill stays sensible far outside the fitted field."""
+    x, y = np.array(points, float).T
+    eccentricity = np.hypot(x, y)
+    return np.column_stack([np.ones_like(x), eccentricity, np.sqrt(eccentricity), x, y, np.abs(y)])
+
+
+def decades_past_reference(ages_years: Floats | float) -> Floats:
+    return np.asarray((np.maximum(ages_years, ADULT_AGE_YEARS) - REFERENCE_AGE_YEARS) / 10)
+
+
+def load_population(path: Path | None = None) -> Population:
+    """A user's own model, or else ours."""
+    return read_model(Population, path, "priors") if path else _shipped()
+
+
+@cache
+def _shipped() -> Population:
+    return load_population(SHIPPED)
