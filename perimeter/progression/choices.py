@@ -1,5 +1,6 @@
 """What a clinician has decided about one eye's series."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -28,3 +29,10 @@ class Choices(Settings):
     """Which to analyse, where the eye has several patterns or stimuli."""
     pool: bool = False
     """Take all devices and strategies to read alike."""
+
+    def with_tests(self, *, leave_out: Sequence[str], keep: Sequence[str]) -> dict[str, list[str]]:
+        """The changes that leave out and keep these tests too. The newer decision about a test wins."""
+        return {
+            "leave_out": sorted(set(self.leave_out) - set(keep) | set(leave_out)),
+            "keep": sorted(set(self.keep) - set(leave_out) | set(keep)),
+        }

@@ -10,6 +10,7 @@ from perimeter.progression.results import Alert, Events, FollowUp, LocationEvent
 from perimeter.progression.retest import Retest
 
 ALERT_LOCATIONS = 3
+_TESTS_FOR_AN_ALERT = 4  # a new set-up takes over from the old once it has as many
 _MARK_BY_RUN = (Mark.NONE, Mark.ONCE, Mark.TWICE, Mark.THRICE)
 
 
@@ -24,7 +25,7 @@ def analyse_events(
     pair = [row for row, test_id in enumerate(ids) if test_id in (baseline or ())]
     group = next((rows for rows in groups if len(pair) == 2 and set(pair) <= set(rows)), None)
     if group is None:
-        group = max(groups, key=lambda rows: (min(len(rows), 3), rows[-1]), default=[])
+        group = max(groups, key=lambda rows: (min(len(rows), _TESTS_FOR_AN_ALERT), rows[-1]), default=[])
         pair = group[:2]
     if len(pair) < 2:
         lacking = "" if has_pd.all() else " with pattern deviation, which a very poor or incomplete field lacks"

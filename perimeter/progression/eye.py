@@ -23,9 +23,9 @@ def progression(
     Simulated tests are taken only if they are asked for, or if the eye has no others.
     """
     tests = _tests(store, patient_id, eye, simulated)
-    choices = checked(Choices, store.notebook(_TOPIC).get(_key(tests[0]), {}) | changes, "The choices")
-    result = analyse_series(tests, choices, retest=retest_in(store.home))
-    _check_honoured(result, set(changes))
+    saved = _saved(store, tests[0])
+    result = analyse_series(tests, checked(Choices, dict(saved) | changes, "The choices"), retest=retest_in(store.home))
+    _check_new_choices(result, saved)
     return result
 
 
@@ -36,6 +36,10 @@ def choose(
     result = progression(store, patient_id, eye, simulated=simulated, **changes)
     store.notebook(_TOPIC).put(_key(result), result.choices.model_dump(mode="json", exclude_defaults=True))
     return result
+
+
+def saved_choices(store: Store, patient_id: str, eye: Eye | str, *, simulated: bool | None = None) -> Choices:
+    return _saved(store, _tests(store, patient_id, eye, simulated)[0])
 
 
 def forget_choices(store: Store, patient_id: str, eye: Eye | str, *, simulated: bool | None = None) -> None:
@@ -55,22 +59,23 @@ def _key(of: FieldTest | Progression) -> str:
     return f"{of.eye} {'simulated' if of.simulated else 'real'} {of.patient}"
 
 
-def _check_honoured(result: Progression, changed: set[str]) -> None:
+def _saved(store: Store, test: FieldTest) -> Choices:
+    return checked(Choices, store.notebook(_TOPIC).get(_key(test), {}), "The saved choices")
+
+
+def _check_new_choices(result: Progression, saved: Choices) -> None:
     """A new choice that cannot apply is an error. A saved one that no longer can is only noted in the result."""
     choices = result.choices
-    named = {
-        "baseline": choices.baseline or (),
-        "since": [choices.since] if choices.since else [],
-        "leave_out": choices.leave_out,
-        "keep": choices.keep,
-    }
-    known = {visit.id for visit in result.visits}
-    if unknown := [test_id for name in changed & set(named) for test_id in named[name] if test_id not in known]:
-        raise InputError(f"The {result.eye.side} eye of {result.patient!r} has no test {unknown[0]!r}.")
-    if "series" in changed and result.lost_series:
+    if unknown := _named_tests(choices) - _named_tests(saved) - {visit.id for visit in result.visits}:
+        raise InputError(f"The {result.eye.side} eye of {result.patient!r} has no test {min(unknown)!r}.")
+    if result.lost_series and choices.series != saved.series:
         raise InputError(f"This eye has no series {choices.series!r}. It has: {'; '.join(result.all_series)}.")
-    if "baseline" in changed and result.lost_baseline:
+    if result.lost_baseline and choices.baseline != saved.baseline:
         raise InputError(
             "A baseline is two different 24-2 tests that are not left out, have pattern deviation, "
             "and share a device and strategy."
         )
+
+
+def _named_tests(choices: Choices) -> set[str]:
+    return {*(choices.baseline or ()), *choices.leave_out, *choices.keep, *filter(None, [choices.since])}

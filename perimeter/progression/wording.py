@@ -41,9 +41,13 @@ def extent_text(result: Progression) -> str:
     return f"{counted(result.tests, 'test')} of {result.series}{span}"
 
 
+def measure_name(result: Progression) -> str:
+    return result.measure[0].upper() + result.measure[1:]
+
+
 def rate_rows(result: Progression) -> list[tuple[str, str, str]]:
     """The name, rate and 95% interval of each trend."""
-    measure = result.measure[0].upper() + result.measure[1:]
+    measure = measure_name(result)
     method = "Bayesian" if result.choices.method == "calibrated" else "Bayesian as published"
     rows = [
         (f"{measure}, least squares", rate_text(result.ols), interval_text(result.ols)),
@@ -51,6 +55,30 @@ def rate_rows(result: Progression) -> list[tuple[str, str, str]]:
     ]
     if result.vfi.slope is not None:
         rows.append(("VFI, least squares", rate_text(result.vfi, "%"), interval_text(result.vfi)))
+    return rows
+
+
+def visit_rows(result: Progression) -> list[tuple[str, ...]]:
+    """A table of the tests, headings first."""
+    alerts = {follow_up.id: follow_up.alert for follow_up in result.events.follow_ups}
+    rows: list[tuple[str, ...]] = [("Test", "When", "MD" if result.measure == "MD" else "Mean", "VFI", "Set-up", "")]
+    for visit in result.visits:
+        remarks = [
+            "baseline" if visit.id in (result.events.baseline or ()) else "",
+            "new set-up" if visit.change else "",
+            "" if alerts.get(visit.id, Alert.NONE) is Alert.NONE else alerts[visit.id],
+            *map(str.lower, visit.warnings),
+        ]
+        rows.append(
+            (
+                visit.id,
+                visit.when,
+                "" if visit.value_db is None else signed(visit.value_db).removeprefix("+"),
+                "" if visit.vfi is None else f"{visit.vfi:.0f}%",
+                f"{visit.pattern}, {visit.setup}",
+                "; ".join(filter(None, remarks)) if visit.included else f"NOT USED, {visit.why_not}",
+            )
+        )
     return rows
 
 
@@ -104,6 +132,8 @@ def notes(result: Progression) -> list[str]:
         found.append("Tests without a date are placed among the others by age.")
     if result.lost_baseline:
         found.append("The chosen baseline can no longer serve, so the usual one stands in. Choose it again.")
+    if result.choices.since and all(visit.id != result.choices.since for visit in result.visits):
+        found.append("The chosen first test is no longer here, so the series starts at its beginning.")
     if result.lost_series:
         found.append(f"The chosen series, {result.choices.series}, is no longer here.")
     return found
