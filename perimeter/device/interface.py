@@ -4,8 +4,10 @@ Positions here are degrees as the patient sees them (+x to the right for either 
 0 dB = 10000 asb. A driver converts to its device's scale and never mirrors.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Protocol
 
 from perimeter.core.errors import InputError, PerimeterError
@@ -37,6 +39,52 @@ class StaticStimulus:
 
 
 @dataclass(frozen=True)
+class FlickerStimulus:
+    x_deg: float
+    y_deg: float
+    rate_hz: float
+    size_deg: float = GOLDMANN_DEG["III"]
+    duration_ms: int = 1000
+    window_ms: int = 1500
+    level_db: float | None = None  # of the lit phase; None where the device fixes it
+
+
+@dataclass(frozen=True)
+class KineticStimulus:
+    """A spot that travels along `path_deg`, with one level, size and speed for each leg."""
+
+    path_deg: tuple[Point, ...]
+    levels_db: tuple[float, ...]
+    sizes_deg: tuple[float, ...]
+    speeds_deg_s: tuple[float, ...]
+    colour: str = "white"
+
+    def __post_init__(self) -> None:
+        legs = len(self.path_deg) - 1
+        if legs < 1 or {len(self.levels_db), len(self.sizes_deg), len(self.speeds_deg_s)} != {legs}:
+            raise UnshowableError("A path needs two or more points, and one level, size and speed for each leg.")
+        if not all(0 < speed < math.inf for speed in self.speeds_deg_s):
+            raise UnshowableError("Each speed of a kinetic stimulus must be above 0.")
+
+    @property
+    def leg_times_s(self) -> list[float]:
+        legs = zip(pairwise(self.path_deg), self.speeds_deg_s, strict=True)
+        return [math.dist(start, end) / speed for (start, end), speed in legs]
+
+    def position_at(self, time_s: float) -> tuple[int, Point]:
+        """The leg that the spot is on, and where it is."""
+        for leg, leg_s in enumerate(self.leg_times_s):
+            if time_s < leg_s:
+                (x0, y0), (x1, y1) = self.path_deg[leg : leg + 2]
+                return leg, (x0 + (x1 - x0) * time_s / leg_s, y0 + (y1 - y0) * time_s / leg_s)
+            time_s -= leg_s
+        return len(self.levels_db) - 1, self.path_deg[-1]
+
+
+Stimulus = StaticStimulus | FlickerStimulus | KineticStimulus
+
+
+@dataclass(frozen=True)
 class Gaze:
     """Each value is None where the device does not give it in these units."""
 
@@ -54,6 +102,7 @@ class Response:
     shown_db: float | None = None  # the level after the device's own rounding
     gaze: Gaze | None = None
     extras: Mapping[str, Any] = field(default_factory=dict)  # the device's further reply fields, as JSON values
+    position_deg: Point | None = None  # where a kinetic stimulus was at the press
 
 
 @dataclass(frozen=True)
@@ -72,18 +121,21 @@ class Capabilities:
     simulated: bool  # a virtual patient answers, in process or behind an emulator
     reports_eye: bool  # False where no command names the eye, so that the operator must confirm it
     extras: Mapping[str, Any] = field(default_factory=dict)
+    colour: str = "white"
+    closes_each_test: bool = False  # `close` hands over one test's fixation log, so call it after every test
 
 
 class Device(Protocol):
     def initialise(self, eye: Eye) -> Mapping[str, Any]:
         """Get ready to test this eye. Called again after a fault or for the other eye, it mends or keeps the link."""
 
-    def query(self) -> Capabilities: ...
+    def query(self) -> Capabilities:
+        """Ask after `setup`: the levels depend on the background, and some devices say who they are only then."""
 
-    def setup(self) -> None:
-        """Show the profile's background and fixation marker."""
+    def setup(self, scene: Mapping[str, Any] | None = None) -> None:
+        """Show the profile's background and fixation marker, or else just the given keys of a `[scene]` table."""
 
-    def present(self, stimulus: StaticStimulus, upcoming: Point | None = None) -> Response:
+    def present(self, stimulus: Stimulus, upcoming: Point | None = None) -> Response:
         """Raise `DeviceError` rather than return an answer that may not belong to this stimulus."""
 
     def close(self) -> Mapping[str, Any]:

@@ -1,0 +1,229 @@
+"""What every driver does the same way: limits, the dB scale, tracing, and being closed from another thread."""
+
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
+
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.settings import Settings, checked
+from perimeter.core.units import STANDARD_SCALE_ASB, Levels, rescale_db
+from perimeter.device.interface import (
+    Capabilities,
+    DeviceError,
+    FlickerStimulus,
+    KineticStimulus,
+    Response,
+    StaticStimulus,
+    Stimulus,
+    UnshowableError,
+)
+from perimeter.device.plugin import DriverContext
+from perimeter.device.profile import Profile
+from perimeter.device.trace import CallKind, TraceEvent, as_json_values
+
+SIZE_TOLERANCE = 0.05  # lets 0.11° and 0.43° stand for Goldmann I and III
+LEVEL_TOLERANCE_DB = 1e-6
+
+Choice = TypeVar("Choice")
+
+
+class BaseScene(Settings):
+    background_cd_m2: float | None = Field(None, ge=0)
+
+
+OptionsT = TypeVar("OptionsT", bound=Settings)
+SceneT = TypeVar("SceneT", bound=BaseScene)
+
+
+class Driver(ABC, Generic[OptionsT, SceneT]):
+    """The five operations. A subclass fills in the hooks, which see only stimuli within the profile's limits."""
+
+    Options: type[OptionsT]
+    Scene: type[SceneT]
+    reports_eye = True
+    closes_each_test = False
+
+    def __init__(self, profile: Profile, context: DriverContext) -> None:
+        if profile.scale_asb is None:
+            raise InputError(
+                f"The dB scale of {profile.name} is not known, so it cannot test anyone yet. Ask the maker or measure "
+                "how many apostilbs 0 dB adds, and state that as scale_asb in your profile."
+            )
+        self.profile = profile
+        self.context = context
+        self.options = checked(self.Options, profile.options, f"Profile {profile.name}, [options]")
+        self.scale_asb = profile.scale_asb
+        self.background_cd_m2 = profile.background_cd_m2
+        self.eye = Eye.OD
+        self.simulated = False
+        self.closing = threading.Event()
+        self._initialised = False
+        self._busy = threading.RLock()
+        self._trace("profile", profile)
+
+    def initialise(self, eye: Eye) -> Mapping[str, Any]:
+        with self.operation("initialise", needs_start=False, eye=eye):
+            self._initialised = False
+            handed_over = self.start(Eye.parse(eye))
+            self.eye, self._initialised = Eye.parse(eye), True
+            return self.returning(handed_over)
+
+    def query(self) -> Capabilities:
+        with self.operation("query"):
+            return self.returning(self.capabilities())
+
+    def setup(self, scene: Mapping[str, Any] | None = None) -> None:
+        with self.operation("setup", scene=scene):
+            wanted = checked(self.Scene, self.profile.whole_scene if scene is None else scene, "Scene")
+            self.show_scene(wanted)
+            if wanted.background_cd_m2 is not None:
+                self.background_cd_m2 = wanted.background_cd_m2
+            self.returning(None)
+
+    def present(self, stimulus: Stimulus, upcoming: Point | None = None) -> Response:
+        with self.operation("present", kind=type(stimulus).__name__, stimulus=stimulus, upcoming=upcoming):
+            if isinstance(stimulus, KineticStimulus):
+                for coordinate in (value for point in stimulus.path_deg for value in point):
+                    self.require_within("a position", coordinate, self.profile.limits.kinetic_deg, "°")
+                return self.returning(self.show_kinetic(stimulus))
+            self._require_within_limits(stimulus)
+            if upcoming is None or not self._reaches(upcoming):
+                upcoming = (stimulus.x_deg, stimulus.y_deg)
+            if isinstance(stimulus, FlickerStimulus):
+                self.require_within("a flicker rate", stimulus.rate_hz, (0.1, 1000), " Hz")
+                return self.returning(self.show_flicker(stimulus, upcoming))
+            own_db = self.own_db(stimulus.level_db)
+            response = self.show_static(stimulus, own_db, upcoming)
+            return self.returning(replace(response, shown_db=self.shown_db(own_db)))
+
+    def close(self) -> Mapping[str, Any]:
+        self.closing.set()  # ends another thread's wait, so that it lets go of the device
+        with self.operation("close", needs_start=False):
+            self.closing.clear()
+            self._initialised = False
+            return self.returning(self.finish())
+
+    @abstractmethod
+    def start(self, eye: Eye) -> Mapping[str, Any]:
+        """`self.eye` is still the eye of the last successful start."""
+
+    @abstractmethod
+    def show_scene(self, scene: SceneT) -> None: ...
+
+    @abstractmethod
+    def show_static(self, stimulus: StaticStimulus, own_db: float, upcoming: Point) -> Response:
+        """`own_db` is the level on the device's scale. `upcoming` is this position again if there is no next one."""
+
+    def show_flicker(self, stimulus: FlickerStimulus, upcoming: Point) -> Response:
+        raise UnshowableError(f"{self.profile.name} has no flickering stimulus.")
+
+    def show_kinetic(self, stimulus: KineticStimulus) -> Response:
+        raise UnshowableError(f"{self.profile.name} has no moving stimulus.")
+
+    @abstractmethod
+    def finish(self) -> Mapping[str, Any]:
+        """Must not fail, whatever state the device is in."""
+
+    def capabilities(self) -> Capabilities:
+        limits, stimulus = self.profile.limits, self.profile.stimulus
+        brightest_db, dimmest_db = map(self.standard_db, limits.level_db)
+        return Capabilities(
+            levels=whole_levels(brightest_db, dimmest_db, limits.step_db),
+            blank_db=None if limits.blank_db is None else self.standard_db(limits.blank_db),
+            x_range_deg=limits.x_deg,
+            y_range_deg=limits.y_deg,
+            window_range_ms=(math.ceil(limits.window_ms[0]), math.floor(limits.window_ms[1])),
+            scale_asb=self.scale_asb,
+            background_cd_m2=self.background_cd_m2,
+            size_deg=stimulus.size_deg,
+            duration_ms=stimulus.duration_ms,
+            colour=stimulus.colour,
+            simulated=self.simulated,
+            reports_eye=self.reports_eye,
+            closes_each_test=self.closes_each_test,
+        )
+
+    def own_db(self, level_db: float) -> float:
+        """The nearest step on the device's own scale."""
+        limits = self.profile.limits
+        own_db = rescale_db(level_db, from_asb=STANDARD_SCALE_ASB, to_asb=self.scale_asb)
+        if math.isfinite(own_db):
+            own_db = round(round(own_db / limits.step_db) * limits.step_db, 6)
+        if own_db != limits.blank_db and not limits.level_db[0] <= own_db <= limits.level_db[1]:
+            brightest_db, dimmest_db = map(self.standard_db, limits.level_db)
+            raise self.refusal("a level", level_db, (round(brightest_db, 2), round(dimmest_db, 2)), " dB")
+        return own_db
+
+    def standard_db(self, own_db: float) -> float:
+        return rescale_db(own_db, from_asb=self.scale_asb, to_asb=STANDARD_SCALE_ASB)
+
+    def shown_db(self, own_db: float) -> float | None:
+        return self.standard_db(own_db)
+
+    def require_within(self, what: str, value: float, limits: tuple[float, float], unit: str) -> None:
+        if not limits[0] <= value <= limits[1]:
+            raise self.refusal(what, value, limits, unit)
+
+    def refusal(self, what: str, value: float, limits: tuple[float, float], unit: str) -> UnshowableError:
+        allowed = f"{limits[0]:g} to {limits[1]:g}" if limits[0] != limits[1] else f"only {limits[0]:g}"
+        return UnshowableError(f"{self.profile.name} cannot show {what} of {value:g}{unit}; it takes {allowed}{unit}.")
+
+    def choose_colour(self, colour: str, choices: Mapping[str, Choice]) -> Choice:
+        if colour not in choices:
+            raise UnshowableError(f"{self.profile.name} cannot show {colour!r}; it has {', '.join(choices)}.")
+        return choices[colour]
+
+    def choose_size(self, size_deg: float, choices: Mapping[float, Choice], *, snap: bool = False) -> Choice:
+        nearest_deg = min(choices, key=lambda choice_deg: abs(choice_deg - size_deg))
+        if not (snap or math.isclose(nearest_deg, size_deg, rel_tol=SIZE_TOLERANCE)):
+            sizes = ", ".join(f"{choice_deg:.2f}°" for choice_deg in sorted(choices))
+            raise UnshowableError(f"{self.profile.name} has no stimulus of {size_deg:g}°; it has {sizes}.")
+        return choices[nearest_deg]
+
+    def pause(self, duration_s: float) -> None:
+        if self.closing.wait(duration_s):
+            raise DeviceError("The device was closed.", retryable=False)
+
+    @contextmanager
+    def operation(self, name: str, *, needs_start: bool = True, **arguments: object) -> Iterator[None]:
+        with self._busy:
+            self._trace("call", {"name": name, **arguments})
+            try:
+                if needs_start and not self._initialised:
+                    raise DeviceError(f"{self.profile.name} is not initialised.", retryable=False)
+                yield
+            except PerimeterError as error:
+                self._trace("raised", {"type": type(error).__name__, "message": str(error)})
+                raise
+
+    def returning(self, result: Choice) -> Choice:
+        self._trace("returned", result)
+        return result
+
+    def _trace(self, kind: CallKind, details: object) -> None:
+        if self.context.trace:
+            self.context.trace(TraceEvent(kind, time.perf_counter(), details=as_json_values(details)))
+
+    def _reaches(self, point: Point) -> bool:
+        (left, right), (bottom, top) = self.profile.limits.x_deg, self.profile.limits.y_deg
+        return left <= point[0] <= right and bottom <= point[1] <= top
+
+    def _require_within_limits(self, stimulus: StaticStimulus | FlickerStimulus) -> None:
+        limits = self.profile.limits
+        self.require_within("an x", stimulus.x_deg, limits.x_deg, "°")
+        self.require_within("a y", stimulus.y_deg, limits.y_deg, "°")
+        self.require_within("a size", stimulus.size_deg, (0.001, 180), "°")
+        self.require_within("a duration", stimulus.duration_ms, limits.duration_ms, " ms")
+        self.require_within("a response window", stimulus.window_ms, limits.window_ms, " ms")
+
+
+def whole_levels(brightest_db: float, dimmest_db: float, step_db: float) -> Levels:
+    return Levels(math.ceil(brightest_db - LEVEL_TOLERANCE_DB), math.floor(dimmest_db + LEVEL_TOLERANCE_DB), step_db)

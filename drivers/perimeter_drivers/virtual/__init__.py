@@ -1,0 +1,1 @@
+"""A simulated patient, and the in-process device that tests one."""

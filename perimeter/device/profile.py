@@ -1,0 +1,170 @@
+"""A hardware profile: one TOML file that describes one instrument set-up."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from perimeter.core.errors import InputError
+from perimeter.core.home import data_folder
+from perimeter.core.plugins import load_plugin
+from perimeter.core.settings import Settings, checked
+from perimeter.core.text_files import read_toml
+from perimeter.core.units import GOLDMANN_DEG, STANDARD_BACKGROUND_CD_M2
+from perimeter.device.address import tcp_endpoint
+
+
+def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("write the lower end first")
+    return ends
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+
+
+class StandardStimulus(Settings):
+    size_deg: float = Field(GOLDMANN_DEG["III"], gt=0)
+    """A diameter, or a Goldmann numeral such as "V"."""
+    duration_ms: int = Field(200, gt=0)
+    colour: str = "white"
+
+    @field_validator("size_deg", mode="before")
+    @classmethod
+    def _from_numeral(cls, size: object) -> object:
+        return GOLDMANN_DEG.get(size.strip().upper(), size) if isinstance(size, str) else size
+
+
+class Limits(Settings):
+    """Levels are on the device's own scale."""
+
+    level_db: Range = (0, 50)
+    step_db: float = Field(1, ge=0.01, le=1)
+    blank_db: float | None = None
+    """A level that nobody can see, for false-positive trials."""
+    x_deg: Range = (-30, 30)
+    y_deg: Range = (-30, 30)
+    kinetic_deg: Range = (-90, 90)
+    duration_ms: Range = (1, 10_000)
+    window_ms: Range = (0, 10_000)
+
+
+class Timing(Settings):
+    gap_min_ms: int = Field(300, ge=0)
+    gap_max_ms: int = Field(600, ge=0)
+    connect_s: Seconds = 5
+    start_s: Seconds = 60
+    """For the reply to start-up, which may wait for motors or alignment."""
+    command_s: Seconds = 10
+    margin_s: Seconds = 5
+    """How long after its response window a presentation's reply may come."""
+    presentation_s: Seconds | None = None
+    """A fixed deadline in place of window plus margin, for emulators that answer at once."""
+
+    @model_validator(mode="after")
+    def _gaps_ascend(self) -> Self:
+        if self.gap_min_ms > self.gap_max_ms:
+            raise ValueError("gap_min_ms is above gap_max_ms")
+        return self
+
+
+class Profile(Settings):
+    name: str
+    driver: str
+    description: str = ""
+    address: str | None = None
+    serial_baud: int = Field(115_200, gt=0)
+    scale_asb: float | None = Field(None, ge=1, le=1e6)
+    """The light that the device's own 0 dB adds. No test starts while it is unknown."""
+    background_cd_m2: float = Field(STANDARD_BACKGROUND_CD_M2, ge=0)
+    stimulus: StandardStimulus = StandardStimulus()
+    limits: Limits = Limits()
+    timing: Timing = Timing()
+    scene: dict[str, Any] = Field(default_factory=dict)
+    """The fixation marker and the like, checked by the driver's `Scene`."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Checked by the driver's `Options`."""
+
+    @field_validator("address")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        if address is not None:
+            address = address.strip()
+            tcp_endpoint(address)
+        return address
+
+    @property
+    def whole_scene(self) -> dict[str, Any]:
+        return self.scene | {"background_cd_m2": self.background_cd_m2}
+
+
+def profile_names() -> list[str]:
+    return sorted(_shipped_profiles() | _own_profiles())
+
+
+def load_profile(
+    name_or_path: str | Path, *, address: str | None = None, overrides: Mapping[str, Any] | None = None
+) -> Profile:
+    """`overrides` is nested like the file. Paths are relative to the file that names them, or else to this folder."""
+    path = _find(name_or_path)
+    values = {"name": path.stem} | _with_base(read_toml(path), path)
+    values = _merged(_with_paths_from(path.parent, values), _with_paths_from(Path(), overrides or {}))
+    source = f"Profile {path.name}"
+    profile = checked(Profile, values | ({"address": address} if address else {}), source)
+    driver = load_plugin("drivers", profile.driver)
+    if "background_cd_m2" in profile.scene:
+        raise InputError(f"{source}: background_cd_m2 belongs above the tables, not in [scene].")
+    checked(driver.Options, profile.options, f"{source}, [options]")
+    checked(driver.Scene, profile.whole_scene, f"{source}, [scene]")
+    return profile
+
+
+def _profiles_in(folder: Path) -> dict[str, Path]:
+    return {path.stem.casefold(): path for path in folder.glob("*.toml")}
+
+
+def _shipped_profiles() -> dict[str, Path]:
+    return _profiles_in(Path(str(files("perimeter.hardware_profiles"))))
+
+
+def _own_profiles() -> dict[str, Path]:
+    return _profiles_in(data_folder("profiles"))
+
+
+def _find(name_or_path: str | Path) -> Path:
+    if named := (_shipped_profiles() | _own_profiles()).get(str(name_or_path).strip().casefold()):
+        return named
+    if (path := Path(name_or_path).expanduser()).is_file():
+        return path
+    raise InputError(
+        f"There is no device {str(name_or_path)!r}. Choose {', '.join(profile_names())} or the path of a profile."
+    )
+
+
+def _with_base(values: dict[str, Any], path: Path) -> dict[str, Any]:
+    base = values.pop("based_on", None)
+    if base is None:
+        return values
+    shipped = _shipped_profiles()
+    if (base_path := shipped.get(str(base).strip().casefold())) is None:
+        raise InputError(f"Profile {path.name}: based_on must be one of {', '.join(sorted(shipped))}.")
+    return _merged(_with_base(read_toml(base_path), base_path), values)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _with_paths_from(folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The field's file by its full path, so that a test can be resumed from any folder."""
+    match values:
+        case {"options": {"field": str() | Path() as name}} if (file := folder / Path(name).expanduser()).is_file():
+            return _merged(values, {"options": {"field": str(file.resolve())}})
+    return dict(values)

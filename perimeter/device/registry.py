@@ -1,0 +1,64 @@
+"""Builds devices and emulators from their profiles."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from perimeter.core.geometry import Eye
+from perimeter.core.plugins import load_plugin
+from perimeter.core.settings import checked
+from perimeter.device.interface import Device
+from perimeter.device.plugin import DriverContext, Transport
+from perimeter.device.profile import Profile, load_profile
+from perimeter.device.simulation import Emulator, EmulatorSettings
+from perimeter.device.trace import Trace, trace_file
+
+
+def build_device(
+    profile: Profile,
+    *,
+    seed: int | None = None,
+    instant: bool = False,
+    trace: Trace | None = None,
+    transport: Transport | None = None,
+) -> Device:
+    """Nothing is dialled until `initialise`."""
+    device: Device = load_plugin("drivers", profile.driver)(profile, DriverContext(seed, instant, trace, transport))
+    return device
+
+
+@contextmanager
+def open_device(
+    name: str | Path,
+    *,
+    eye: Eye | str,
+    address: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    instant: bool = False,
+    trace: str | Path | None = None,
+) -> Iterator[Device]:
+    """A device that is initialised, set up, and closed afterwards. `trace` is a file to record the traffic in."""
+    profile = load_profile(name, address=address, overrides=overrides)
+    with ExitStack() as stack:
+        recorder = stack.enter_context(trace_file(Path(trace))) if trace else None
+        device = stack.enter_context(closing(build_device(profile, seed=seed, instant=instant, trace=recorder)))
+        device.initialise(Eye.parse(eye))
+        device.setup()
+        yield device
+
+
+def build_emulator(
+    name: str | Path,
+    *,
+    port: int = 0,
+    eye: Eye | str = Eye.OD,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Emulator:
+    """The emulator of that profile's device. Port 0 takes a free one."""
+    emulator_class = load_plugin("emulators", load_profile(name).driver)
+    checked_settings = checked(EmulatorSettings, settings or {}, "Emulator")
+    emulator: Emulator = emulator_class(checked_settings, port=port, eye=Eye.parse(eye), seed=seed)
+    return emulator

@@ -1,0 +1,109 @@
+"""What virtual devices and emulators have in common: a patient to describe, faults to order and a record to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Literal, Protocol, Self, runtime_checkable
+
+from pydantic import Field, model_validator
+
+from perimeter.core.geometry import Eye
+from perimeter.core.seeing import HENSON_CAP_DB
+from perimeter.core.settings import Settings
+
+EXAMPLE_FIELDS = ("healthy", "arcuate", "nasal-step", "advanced", "hemianopia")
+
+Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+class Fault(StrEnum):
+    LATE = "late"  # the reply is held back until the client has given up
+    SILENT = "silent"
+    SPLIT = "split"
+    DOUBLED = "doubled"
+    ECHOED = "echoed"  # doubled, with the copy sent just after the next request
+    GARBLED = "garbled"
+    ERROR = "error"
+    DROPPED = "dropped"
+    LOST_TRACKING = "lost-tracking"
+
+
+class FaultPlan(Settings):
+    rate: Chance = 0
+    """The chance of a fault at each presentation."""
+    kinds: tuple[Fault, ...] = Field(tuple(Fault), min_length=1)
+    at: dict[int, Fault] = Field(default_factory=dict)
+    """Faults by the number of the presentation, from 1."""
+    late_s: float = Field(30, gt=0, le=3600)
+    """The longest that a late reply is held back."""
+
+
+class Simulation(Settings):
+    field: str = "arcuate"
+    """An example's name, or a CSV file with one location a row or one field a row."""
+    row: int = Field(1, ge=1)
+    """Which field of a file with one field a row."""
+    observer: Literal["henson", "gaussian", "yes", "no"] = "henson"
+    henson_type: Literal["N", "G", "C", "X"] = "C"
+    henson_a: float | None = Field(None, ge=-1, le=1)
+    henson_b: float | None = Field(None, ge=-10, le=10)
+    cap_db: float = Field(HENSON_CAP_DB, gt=0)
+    sd_db: float = Field(1, gt=0)
+    """The spread of the Gaussian observer."""
+    fp_rate: Chance = 0.03
+    fn_rate: Chance = 0.01
+    fixation_loss_rate: Chance = 0
+    """How often the eye is looking elsewhere."""
+    speed: float = Field(0, ge=0)
+    """1 is real time and 10 is ten times as fast. 0 answers at once."""
+    faults: FaultPlan = FaultPlan()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.fp_rate + self.fn_rate > 1:
+            raise ValueError("fp_rate and fn_rate add up to more than 1")
+        if {self.henson_a is not None, self.henson_b is not None} != {self.henson_type == "X"}:
+            raise ValueError("henson_a and henson_b go together with henson_type X")
+        return self
+
+
+class EmulatorSettings(Simulation):
+    scale_asb: float | None = Field(None, gt=0)
+    """The 0 dB of an emulated MAIA or Envision, which their protocols leave open."""
+    restarts: bool = True
+    """After each client, act as if the operator had restarted the server and begun a new exam."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One presentation as the patient saw it: +x is to the right for either eye, and 0 dB is 10000 asb."""
+
+    eye: Eye
+    x_deg: float
+    y_deg: float
+    level_db: float | None  # None for flicker and movement; infinite for no light at all
+    seen: bool
+    response_ms: float | None
+    fault: Fault | None
+
+
+@runtime_checkable
+class Simulated(Protocol):
+    @property
+    def record(self) -> Sequence[Shown]: ...
+
+    def order_fault(self, fault: Fault) -> None:
+        """Spoil the next presentation. Any thread may call this."""
+
+
+class Emulator(Simulated, Protocol):
+    """Serves on loopback inside its `with` block."""
+
+    eye: Eye  # the eye at the instrument, where no command names it
+
+    @property
+    def address(self) -> str: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exception: object) -> None: ...

@@ -1,0 +1,73 @@
+"""A running account of a driver's calls and of the bytes on its link."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic_core import to_jsonable_python
+
+from perimeter.core.errors import InputError
+from perimeter.core.text_files import read_text
+
+MAX_TRACE_MB = 256
+SUMMARY_CHARACTERS = 400
+
+WireKind = Literal["connect", "connect_failed", "send", "reply", "client_close", "server_close"]
+CallKind = Literal["profile", "call", "returned", "raised"]
+
+
+@dataclass(frozen=True)
+class TraceEvent:
+    kind: WireKind | CallKind
+    at_s: float  # on a steady clock with no particular zero
+    data: bytes = b""  # what was sent or received
+    details: Any = None  # the profile, call, result or error, as JSON values
+
+    def to_json(self) -> dict[str, Any]:
+        """Spelt as the events of the OPI transcripts are."""
+        values: dict[str, Any] = {"event": self.kind, "at_s": round(self.at_s, 6)}
+        if self.data:
+            is_text = self.data.isascii() and self.data.decode().strip("\r\n").isprintable()
+            values |= {"text": self.data.decode()} if is_text else {"hex": self.data.hex()}
+        return values if self.details is None else values | {"details": self.details}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "TraceEvent":
+        data = values["text"].encode() if "text" in values else bytes.fromhex(values.get("hex", ""))
+        return cls(values["event"], float(values["at_s"]), data, values.get("details"))
+
+    @property
+    def summary(self) -> str:
+        """One short line to show."""
+        values = self.to_json()
+        text = values.get("text") or values.get("hex") or ("" if self.details is None else json.dumps(self.details))
+        return str(text).strip()[:SUMMARY_CHARACTERS]
+
+
+Trace = Callable[[TraceEvent], None]
+
+
+def as_json_values(value: object) -> Any:
+    return to_jsonable_python(value, bytes_mode="hex", inf_nan_mode="strings")
+
+
+@contextmanager
+def trace_file(path: Path) -> Iterator[Trace]:
+    """One event a line, written at once. The file is private, as a Compass sends a picture of the retina."""
+    with open(path, "w", buffering=1, encoding="utf-8", opener=lambda *where: os.open(*where, 0o600)) as file:
+        yield lambda event: print(json.dumps(event.to_json()), file=file)
+
+
+def read_trace(path: Path) -> list[TraceEvent]:
+    events = []
+    for number, line in enumerate(read_text(path, MAX_TRACE_MB).splitlines(), start=1):
+        try:
+            if line.strip():
+                events.append(TraceEvent.from_json(json.loads(line)))
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise InputError(f"{path.name}, line {number}: this is not an event of a wire trace.") from error
+    return events
