@@ -3,17 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from perimeter.core.cells import MISSING, DateOrder, date_readings, parse_date, parse_number
 from perimeter.core.errors import InputError
-from perimeter.core.text_files import read_text
+from perimeter.core.text_files import MEGABYTE, Lines, read_text
 
 MAX_TABLE_MB = 256
 MAX_LINES_ABOVE_HEADER = 50
@@ -27,9 +28,9 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_()\[\]]+", "_", name.casefold().replace("−", "-")).strip("_")
 
 
-def split_lines(text: str, delimiter: str, source: str) -> Iterator[tuple[int, list[str]]]:
+def split_lines(lines: Iterable[str], delimiter: str, source: str) -> Iterator[tuple[int, list[str]]]:
     """The number and trimmed cells of each line that holds anything."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             trimmed = [cell.strip() for cell in cells]
@@ -42,7 +43,7 @@ def split_lines(text: str, delimiter: str, source: str) -> Iterator[tuple[int, l
 @dataclass
 class Table:
     source: str
-    text: str = field(repr=False)
+    lines: Lines = field(repr=False)
     delimiter: str
     header_line: int
     columns: dict[str, int]
@@ -51,7 +52,7 @@ class Table:
 
     def __iter__(self) -> Iterator["Row"]:
         header: list[str] = []
-        for line, cells in split_lines(self.text, self.delimiter, self.source):
+        for line, cells in split_lines(self.lines(), self.delimiter, self.source):
             if line == self.header_line:
                 header = cells
             elif line > self.header_line and cells != header and not _is_comment(cells):
@@ -119,23 +120,34 @@ class Row:
         return InputError(f"{self.table.source}, line {self.line}: {problem.rstrip('.')}.")
 
 
-def _possible_headers(opening: str) -> Iterator[tuple[str, int, list[str]]]:
+def _possible_headers(opening: list[str]) -> Iterator[tuple[str, int, list[str]]]:
     for delimiter in DELIMITERS:
         with suppress(InputError):  # the wrong separator can make one endless cell
             for line, cells in islice(split_lines(opening, delimiter, ""), MAX_LINES_ABOVE_HEADER):
                 yield delimiter, line, [column_key(cell) for cell in cells]
 
 
-def find_table(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
+def opening_lines(lines: Lines) -> list[str]:
+    """About a megabyte, which bounds the search for a header."""
+    opening, size = [], 0
+    for line in lines():
+        opening.append(line[: MEGABYTE - size])
+        if (size := size + len(line)) >= MEGABYTE:
+            break
+    return opening
+
+
+def find_table(text: str | Lines, source: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
     """The table under the first line whose column keys `is_header` accepts, with whichever separator that takes."""
-    header = next((candidate for candidate in _possible_headers(text[: 2**20]) if is_header(candidate[2])), None)
+    lines = partial(io.StringIO, text, newline=None) if isinstance(text, str) else text
+    header = next((found for found in _possible_headers(opening_lines(lines)) if is_header(found[2])), None)
     if header is None:
         return None
     delimiter, line, keys = header
     columns = {key: index for index, key in enumerate(keys) if key}
     if repeated := next((key for index, key in enumerate(keys) if key and columns[key] != index), None):
         raise InputError(f"{source} has two columns called {repeated}.")
-    return Table(source, text, delimiter, line, columns)
+    return Table(source, lines, delimiter, line, columns)
 
 
 def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
