@@ -1,0 +1,80 @@
+"""What a wrong result costs, counted in presentations, so that accuracy and the patient's time can be weighed.
+
+A location's stakes are five curves over its threshold. Each is paired with one kind of cost, and the expected cost
+of any course of action is the sum of their products.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, TOP_DB, Array
+from perimeter_strategies.joint.posterior import Posterior
+
+TIME, ERROR, DEEP_ERROR, MISSED_DEFECT, FALSE_DEFECT = range(5)
+KINDS = 5
+
+DEEP_BELOW_DB = 20
+SOUND_FROM_DB = 22
+DEFECT_DB = 7  # a loss of this much counts as a defect
+
+PRICES = np.array([1, 0.5, 20, 1000, 50], np.float32)
+SQUARED = 0.05
+
+
+def roles(true_db: Array, new_loss_db: Array) -> Array:
+    """[eye, location, role]: its share of the eye's deep damage, its share of a new defect, and if the rest is sound.
+
+    Shares make each eye count alike: a location matters most where it is the only one that is damaged.
+    """
+
+    def others(flags: Array) -> Array:
+        return np.asarray(flags.sum(axis=1, keepdims=True) - flags)
+
+    damaged_others = others((true_db < SOUND_FROM_DB) | (new_loss_db > 0))
+    gravity = (new_loss_db / DEFECT_DB - 1).clip(0, 1)
+    deep_share = 1 / (1 + others(true_db < DEEP_BELOW_DB))
+    return np.stack([deep_share, gravity / (1 + damaged_others), damaged_others == 0], axis=-1, dtype=np.float32)
+
+
+def stakes(posterior: Posterior, precision: Array) -> Array:
+    """[test, location, kind and threshold], for each test's precision."""
+    chance = posterior.thresholds[:, :, None]
+    prices = np.where(np.arange(KINDS) == TIME, 1, precision[:, None]) * PRICES
+    curves = np.concatenate([chance, chance, chance * posterior.roles], axis=2) * prices[:, None, :, None]
+    return curves.reshape(*chance.shape[:2], -1)
+
+
+@cache
+def verdicts(step_db: float) -> tuple[Array, Array]:
+    """Each way to close a location: its estimate, and its costs as [verdict, kind and threshold].
+
+    Every estimate comes twice: with the location taken for sound, and taken for a defect.
+    """
+    estimates_db = np.arange(0, TOP_DB + step_db / 2, step_db, dtype=np.float32)
+    error_db = estimates_db[:, None] - GRID_DB
+    size_db = np.hypot(error_db, 0.5)  # rounded at zero, so that the best estimate can lie between whole dB
+    sound = GRID_DB >= SOUND_FROM_DB
+    costs = np.zeros((2, len(estimates_db), KINDS, GRID_SIZE), np.float32)
+    costs[:, :, ERROR] = size_db + SQUARED * error_db**2
+    costs[:, :, DEEP_ERROR] = size_db * (GRID_DB < DEEP_BELOW_DB)
+    costs[0, :, MISSED_DEFECT] = 1
+    costs[0, :, FALSE_DEFECT] = sound * (0.5 - DEFECT_DB - error_db + 1).clip(0, 1)
+    costs[1, :, FALSE_DEFECT] = sound
+    return np.tile(estimates_db, 2), costs.reshape(-1, KINDS * GRID_SIZE)
+
+
+def best_estimates_db(at_stake: Array) -> Array:
+    estimates_db, costs = verdicts(0.2)
+    return np.asarray(estimates_db[(at_stake @ costs.T).argmin(axis=-1)])
+
+
+def intervals_db(posterior: Posterior) -> tuple[Array, Array]:
+    """The low and high ends of each 95% interval."""
+    below = posterior.thresholds.cumsum(axis=-1)
+
+    def quantile_db(share: float) -> Array:
+        # Each threshold's chance is spread over the dB around it.
+        return np.asarray((1 - (below - share) / posterior.thresholds).clip(0, 1).sum(axis=-1) - 0.5)
+
+    return quantile_db(0.025), quantile_db(0.975)

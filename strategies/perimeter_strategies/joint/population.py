@@ -1,0 +1,127 @@
+"""Virtual patients to learn from: real fields, varied so as to cover eyes and defects that the data lack."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from perimeter_strategies.joint.losses import SOUND_FROM_DB, roles
+from perimeter_strategies.joint.observers import OBSERVER_SHARES, SPREAD_DB, TOP_DB, Array, Indices
+from perimeter_strategies.joint.posterior import given_features
+
+NEW_DEFECT_SHARE = {"sound": 0.4, "damaged": 0.12}
+GIVEN_SHARES = {"nothing": 0.52, "previous": 0.32, "predicted": 0.12, "both": 0.04}
+
+
+class Eyes(NamedTuple):
+    points_deg: Array
+    db: Array  # [eye, location]
+    ages_years: Array
+    shares: Array
+
+
+class Patients(NamedTuple):
+    true_db: Indices  # [patient, location]
+    roles: Array
+    given: Array
+    observers: Indices
+
+
+def draw_patients(eyes: Eyes, count: int, rng: np.random.Generator) -> Patients:
+    chosen = rng.choice(len(eyes.db), count, p=eyes.shares)
+    before_db = _vary(eyes, eyes.db[chosen], rng)
+    new_loss_db = np.minimum(_new_defects(eyes.points_deg, before_db, rng), before_db)
+    true_db = np.floor(before_db - new_loss_db + rng.random(before_db.shape)).clip(0, TOP_DB)
+    told = rng.choice(list(GIVEN_SHARES), (count, 1), p=list(GIVEN_SHARES.values()))
+    given = given_features(
+        eyes.ages_years[chosen] + rng.normal(0, 4, count),
+        np.where(np.isin(told, ["previous", "both"]), _earlier_tests(eyes, before_db, rng), np.nan),
+        np.where(np.isin(told, ["predicted", "both"]), _predictions(eyes, before_db, rng), np.nan),
+    )
+    observers = rng.choice(len(OBSERVER_SHARES), count, p=OBSERVER_SHARES)
+    return Patients(true_db.astype(np.intp), roles(true_db, new_loss_db), given, observers)
+
+
+def _sometimes(share: float, values: Array, rng: np.random.Generator) -> Array:
+    """The values for this share of the eyes, and zero for the rest."""
+    return values * (rng.random((len(values), 1)) < share)
+
+
+def _spread_db(db: Array) -> Array:
+    return SPREAD_DB[db.clip(0, TOP_DB).astype(np.intp)]
+
+
+def _smooth_noise(points_deg: Array, count: int, rng: np.random.Generator) -> Array:
+    """Unit noise that is alike at neighbours in the same hemifield."""
+    apart_deg = np.linalg.norm(points_deg - points_deg[:, None], axis=-1)
+    blur = np.exp(-0.5 * (apart_deg / 6) ** 2) * (points_deg[:, 1] * points_deg[:, 1:] >= 0)
+    return np.asarray(rng.normal(size=(count, len(blur))) @ (blur / np.linalg.norm(blur, axis=0)))
+
+
+def _vary(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
+    """Turn some fields upside down, sharpen their defects, shift them and roughen them."""
+    count = len(db)
+    hill_db = np.quantile(eyes.db, 0.75, axis=0)
+    mirror = np.linalg.norm(eyes.points_deg * [1, -1] - eyes.points_deg[:, None], axis=-1).argmin(axis=1)
+    flipped_db = db[:, mirror] * hill_db / np.maximum(hill_db[mirror], 1)
+    db = db + _sometimes(0.35, flipped_db - db, rng)
+    height_db = np.quantile(db - hill_db, 0.85, axis=1, keepdims=True)
+    depth_db = hill_db + height_db - db
+    sharpened_db = np.tanh((depth_db.clip(0) - rng.uniform(4, 12, (count, 1))) / 4) * np.minimum(depth_db.clip(0), 8)
+    db = db - _sometimes(0.3, rng.uniform(0.2, 0.8, (count, 1)) * sharpened_db, rng) * (db > 0)
+    roughness = _sometimes(0.4, rng.uniform(0, 0.5, (count, 1)), rng) * rng.normal(size=db.shape)
+    change_db = rng.normal(0, 0.8, (count, 1)) + (
+        roughness + 0.15 * _smooth_noise(eyes.points_deg, count, rng)
+    ) * _spread_db(db)
+    return np.asarray((db + change_db * (db / 6).clip(0, 1)).clip(0, TOP_DB))
+
+
+def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Array:
+    """Loss that nothing predicts: at lone locations, in clusters, or bounded by either midline or both."""
+    count, locations = db.shape
+    x, y = points_deg.T
+    centres = points_deg[rng.integers(locations, size=count)]
+    stretch = np.exp(rng.normal(0, 0.3, (count, 1, 2)))
+    apart_deg = np.linalg.norm((points_deg - centres[:, None]) * stretch, axis=-1)
+    rank = apart_deg.argsort(axis=1).argsort(axis=1)
+    same_side, same_half = x * centres[:, :1] > 0, y * centres[:, 1:] > 0
+    extent = (rank < rng.uniform(0.3, 2.5, (count, 1)) * locations).astype(bool)
+    shapes = {
+        0.50: rank == 0,
+        0.05: rng.random(db.shape) < 3 / locations,
+        0.27: rank <= rng.geometric(0.35, (count, 1)),
+        0.08: same_side & extent,
+        0.07: same_side & same_half & extent,
+        0.03: same_half & extent,
+    }
+    shape = np.choose(rng.choice(len(shapes), (count, 1), p=list(shapes)), list(shapes.values()))
+    absolute = rng.random((count, 1)) < np.where(shape.mean(axis=1, keepdims=True) > 0.15, 0.6, 0.08)
+    depth_db = (7 + rng.gamma(2, 3.5, (count, 1))) * rng.normal(1, 0.08, db.shape)
+    sound = db.min(axis=1, keepdims=True) >= SOUND_FROM_DB
+    struck = rng.random((count, 1)) < np.where(sound, NEW_DEFECT_SHARE["sound"], NEW_DEFECT_SHARE["damaged"])
+    return np.asarray(np.where(absolute, TOP_DB, depth_db) * shape * struck)
+
+
+def _earlier_tests(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
+    """A noisy measurement of the eye as it was: often the same, sometimes better, sometimes on another kind of day."""
+    count = len(db)
+    hill_db = np.quantile(eyes.db, 0.75, axis=0)
+    patches = (_smooth_noise(eyes.points_deg, count, rng) + 0.5).clip(0)
+    since_lost_db = (hill_db - db).clip(0) * (patches * rng.uniform(0, 0.6, (count, 1))).clip(0, 1)
+    then_db = db + _sometimes(0.25, since_lost_db, rng) + _sometimes(0.35, rng.normal(0, 1.8, (count, 1)), rng)
+    noise_db = 0.65 * rng.lognormal(0, 0.25, (count, 1)) * rng.standard_t(5, db.shape) * _spread_db(then_db)
+    stray = rng.random(db.shape) < rng.exponential(0.008, (count, 1))
+    measured_db = np.where(stray, rng.uniform(0, 30, db.shape), then_db + noise_db)
+    missing = _sometimes(0.05, rng.random(db.shape) < rng.random((count, 1)), rng)
+    return np.where(missing, np.nan, measured_db)
+
+
+def _predictions(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
+    """A field as foretold from structure: blurred, drawn towards the average, and partly that of another eye."""
+    count = len(db)
+    average_db = eyes.shares @ eyes.db
+    main_shapes = np.linalg.svd(eyes.db - average_db, full_matrices=False)[2][:5]
+    skill = rng.uniform(0.15, 0.8, (count, 1))
+    other_db = eyes.db[rng.choice(len(eyes.db), count, p=eyes.shares)]
+    signal_db = skill * (db - average_db) + np.sqrt(skill * (1 - skill)) * (other_db - average_db)
+    noise_db = rng.normal(0, 1, (count, 1)) + 0.7 * _smooth_noise(eyes.points_deg, count, rng)
+    return np.asarray(average_db + signal_db @ main_shapes.T @ main_shapes + noise_db)

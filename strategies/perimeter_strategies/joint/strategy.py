@@ -1,0 +1,136 @@
+"""A live test: the queue of stimuli, what was given beforehand, and the readings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Point
+from perimeter.core.readings import Reading, State
+from perimeter.core.units import Levels
+from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings
+from perimeter_strategies.joint.losses import best_estimates_db, intervals_db, stakes
+from perimeter_strategies.joint.model import load_model
+from perimeter_strategies.joint.observers import GRID_SIZE, OBSERVERS, OUTCOMES, TOP_DB, Array, outcome
+from perimeter_strategies.joint.posterior import Posterior, given_features, infer
+from perimeter_strategies.joint.rounds import choose_round
+
+ROUND_SIZE = 4
+MOST_IN_A_ROW = 2
+
+
+class JointSettings(StrategySettings):
+    precision: float = Field(1, ge=0.05, le=20)
+    """What accuracy is worth against time. 1 takes about a third of ZEST's presentations."""
+    model: Path | None = None
+    """A model of your own, from `perimeter fit joint`."""
+
+
+class Joint(Strategy):
+    """Learns about the whole field from every answer, and takes about a third of ZEST's presentations."""
+
+    settings_type = JointSettings
+    uses = frozenset({"previous", "predicted", "rnfl"})
+
+    def __init__(self, context: Context, settings: JointSettings) -> None:
+        super().__init__(context, settings)
+        self._points = context.pattern.points
+        self._model = load_model(settings.model, self._points)
+        self._showable_db = _nearest_showable_db(context.levels)
+        self._precision = np.array([settings.precision], np.float32)
+        self._rng = np.random.default_rng(context.seed)
+        self._given = given_features(
+            np.array([context.age_years], np.float32),
+            self._field_db(context.previous),
+            self._field_db(context.predicted),
+        )
+        self._tally = np.zeros((1, len(self._model.points_deg), OUTCOMES), np.float32)
+        self._asked: list[int] = []
+        self._queue: list[tuple[int, int]] = []  # of location and level
+        self._progress = 0.0
+        self._plan_round()
+
+    def propose(self) -> Ask | None:
+        if not self._queue:
+            return None
+        location, level_db = self._queue[0]
+        return Ask(*self._points[location], float(level_db))
+
+    def update(self, seen: bool) -> None:
+        if not self._queue:
+            raise RuntimeError("The test is over, so there is no stimulus to answer.")
+        location, level_db = self._queue.pop(0)
+        self._tally[0, location, outcome(level_db, bool(seen))] += 1
+        self._asked.append(location)
+        if not self._queue:
+            self._plan_round()
+
+    def upcoming(self) -> Point | None:
+        return self._points[self._queue[1][0]] if len(self._queue) > 1 else None
+
+    def progress(self) -> float:
+        return self._progress
+
+    def estimate(self) -> dict[Point, float]:
+        estimates_db = best_estimates_db(stakes(self._posterior(), self._precision))[0]
+        return dict(zip(self._points, self._in_range(estimates_db), strict=True))
+
+    def readings(self) -> list[Reading]:
+        brightest_db = self.context.levels.brightest_db
+        lows_db, highs_db = (self._in_range(bound_db[0]) for bound_db in intervals_db(self._posterior()))
+        readings = []
+        for location, (point, level_db) in enumerate(self.estimate().items()):
+            missed, seen = self._tally[0, location].reshape(2, GRID_SIZE)
+            interval_db = min(lows_db[location], level_db), max(highs_db[location], level_db)
+            if not (missed.any() or seen.any()):
+                readings.append(Reading(*point, None, State.NOT_MEASURED))
+            elif level_db == brightest_db and missed[self._showable_db[0]]:
+                readings.append(Reading(*point, level_db, State.NOT_SEEN, *interval_db))
+            else:
+                readings.append(Reading(*point, level_db, State.MEASURED, *interval_db))
+        return readings
+
+    def details(self) -> dict[str, Any]:
+        _, fp_rate, fn_rate, _ = self._posterior().observers[0] @ np.array(OBSERVERS)
+        return {"inferred_fp_rate": round(float(fp_rate), 2), "inferred_fn_rate": round(float(fn_rate), 2)}
+
+    def _field_db(self, field: Mapping[Point, float] | None) -> Array:
+        values_db = np.full((1, len(self._model.points_deg)), np.nan, np.float32)
+        if field:
+            values_db[0, : len(self._points)] = [field.get(point, np.nan) for point in self._points]
+        return values_db
+
+    def _posterior(self) -> Posterior:
+        thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)
+        return Posterior(thresholds[:, : len(self._points)], roles[:, : len(self._points)], observers)
+
+    def _plan_round(self) -> None:
+        tally = self._tally[:, : len(self._points)]
+        luck = self._rng.random(tally.shape[:2], np.float32)
+        chosen = choose_round(self._model.plans, self._posterior(), tally, self._precision, luck, self._showable_db[0])
+        order, levels_db, wanted = (values[0] for values in chosen)
+        waiting = int(wanted.sum())
+        locations = order[: min(ROUND_SIZE, waiting)].tolist()
+        if waiting == 1 and self._asked[-MOST_IN_A_ROW:] == locations * MOST_IN_A_ROW:
+            locations = order[:2].tolist()  # so that the patient's gaze is not drawn to one spot
+        locations.sort(key=lambda location: [location] == self._asked[-1:])
+        self._queue = [(location, self._showable_db[levels_db[location]]) for location in locations]
+        done = len(self._asked)
+        self._progress = max(self._progress, done / (done + 1.5 * waiting))
+
+    def _in_range(self, values_db: Array) -> list[float]:
+        levels = self.context.levels
+        in_range: list[float] = values_db.astype(float).clip(levels.brightest_db, levels.dimmest_db).round(1).tolist()
+        return in_range
+
+
+def _nearest_showable_db(levels: Levels) -> list[int]:
+    """For each level of the grid, the nearest that the device can show."""
+    showable_db = np.array([level_db for level_db in range(TOP_DB + 1) if level_db in levels])
+    if not len(showable_db):
+        raise InputError(f"joint needs a device that can show whole levels between 0 and {TOP_DB} dB.")
+    nearest_db: list[int] = showable_db[abs(np.arange(GRID_SIZE)[:, None] - showable_db).argmin(axis=1)].tolist()
+    return nearest_db
