@@ -18,7 +18,7 @@ _ROW_MM = 3.8
 _RATE_COLUMNS_MM = (0, 92, 132)
 _VISIT_COLUMNS_MM = (0, 21, 39, 51, 61, 122)
 _LEAST_ROWS_TOGETHER = 30
-_MAP_MM = 56
+_MAP_MM, _LONE_MAP_MM, _EVENTS_MM = 72, 96, 54
 _SMALL_MAPS_A_ROW = 6
 _SMALL_MAP_MM, _SMALL_MAP_ROW_MM = 27, 37
 
@@ -29,6 +29,7 @@ class _Sheets:
     def __init__(self, result: Progression, patient: Patient, paper: str) -> None:
         self._result, self._patient, self._paper = result, patient, paper
         self.pages: list[Page] = []
+        self._y_mm = 0.0
         self._turn()
 
     @property
@@ -108,22 +109,25 @@ def _under_legend(box: Box) -> Box:
 def _draw_vfi_and_maps(sheets: _Sheets, result: Progression) -> None:
     if not (result.pointwise or result.events.follow_ups):
         return
-    top_mm, page = sheets.take(_MAP_MM + 16) + 6, sheets.page
+    # Alone in its row, the map of rates can be large enough for a pattern with a crowded centre.
+    side_mm = _MAP_MM if result.vfi.slope is not None or result.events.follow_ups else _LONE_MAP_MM
+    top_mm, page = sheets.take(side_mm + 15) + 6, sheets.page
     if result.vfi.slope is not None:
-        vfi = Box(8, top_mm, 52, _MAP_MM)
+        vfi = Box(8, top_mm, 43, side_mm)
         draw_caption(page, vfi, "VFI (%)")
         charts.draw_vfi(page.axes(vfi), result)
     if result.pointwise:
-        slopes = Box(68, top_mm, _MAP_MM, _MAP_MM)
+        slopes = Box((WIDTH_MM - side_mm) / 2 - 1, top_mm, side_mm, side_mm)
         draw_caption(page, slopes, "Pointwise rates (dB a year)")
         maps.draw_slopes(page, slopes, result)
         key = ["Shaded: losing 1 dB a year or more, p ≤ 1%.", "Framed: confirmed. ×: never seen."]
-        page.paragraphs(Box(slopes.left, slopes.bottom + 1, _MAP_MM, 7), key, colour=GREY)
+        page.paragraphs(Box(slopes.left + 10, slopes.bottom + 1, side_mm - 10, 7), key, colour=GREY)
     if result.events.follow_ups:
-        latest, events = result.events.follow_ups[-1], Box(WIDTH_MM - _MAP_MM, top_mm, _MAP_MM, _MAP_MM)
-        draw_caption(page, events, f"Change from baseline at {result.visit(latest.id).when}")
+        latest, column = result.events.follow_ups[-1], Box(WIDTH_MM - _EVENTS_MM, top_mm, _EVENTS_MM, side_mm)
+        draw_caption(page, column, f"Change from baseline at {result.visit(latest.id).when}")
+        events = column._replace(top=top_mm + (side_mm - _EVENTS_MM) / 2, height=_EVENTS_MM)
         maps.draw_events(page, events, latest, result.eye)
-        maps.draw_event_legend(page, events.left + 6, events.bottom + 2.5, columns=2)
+        maps.draw_event_legend(page, column.left + 6, column.bottom + 2.5, columns=2)
 
 
 def _basis(result: Progression) -> str:

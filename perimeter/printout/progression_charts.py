@@ -63,6 +63,10 @@ def _times(result: Progression, visits: Sequence[Visit]) -> list[float]:
     return [(start or 0) + (visit.years or 0) - (anchor.years or 0) for visit in visits]
 
 
+def _placed(result: Progression) -> list[Visit]:
+    return [visit for visit in result.visits if visit.years is not None]
+
+
 def _anchor(result: Progression) -> Visit:
     return next((visit for visit in result.used if visit.day), result.used[0])
 
@@ -72,8 +76,10 @@ def _draw_tests(axes: Axes, result: Progression, column: str) -> None:
     visits = [visit for visit in result.used if value_of(visit) is not None]
     baseline = [visit for visit in visits if visit.id in (result.events.baseline or ())]
     doubtful = [visit for visit in visits if visit.warnings]
+    left_out = [visit for visit in _placed(result) if not visit.included and value_of(visit) is not None]
     for shown, label, marker, size_pt, face in (
         (visits, None, "o", 2.8, INK),
+        (left_out, "Not used", "x", 4, "none"),
         (baseline, "Baseline", "s", 6, "none"),
         (doubtful, "Doubtful", "^", 7, "none"),
     ):
@@ -94,17 +100,14 @@ def _draw_line(axes: Axes, result: Progression, column: str, label: str | None =
 
 
 def _draw_time(axes: Axes, result: Progression) -> None:
-    """With the tests that are left out along the foot, and a rule at each change of set-up."""
-    foot = axes.get_xaxis_transform()
-    left_out = _times(result, [visit for visit in result.visits if not visit.included and visit.years is not None])
-    if left_out:
-        axes.plot(left_out, [0.04] * len(left_out), "x", color=GREY, ms=3.5, mew=0.7, transform=foot, label="Not used")
+    """With a rule at each change of set-up."""
+    upright = axes.get_xaxis_transform()
     if changes := _times(result, [visit for visit in result.visits if visit.change]):
-        axes.vlines(changes, 0, 1, colors=GREY, linestyles="-.", linewidth=0.6, transform=foot, label="New set-up")
-    times = _times(result, result.used) + left_out
+        axes.vlines(changes, 0, 1, colors=GREY, linestyles="-.", linewidth=0.6, transform=upright, label="New set-up")
+    times = _times(result, [visit for visit in _placed(result) if visit.value_db is not None])
     span_years = max(max(times) - min(times), _LEAST_SPAN_YEARS)
     axes.set_xlim(min(times) - span_years / 25, min(times) + span_years * 26 / 25)
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.0f}" if _anchor(result).day else "age {x:.0f}"))
     axes.grid(axis="y", color="0.88", linewidth=0.4)
 

@@ -18,7 +18,8 @@ _MARK_NAMES = {
 _TRIANGLE = np.array([(0, -0.5), (-0.55, 0.45), (0.55, 0.45)])
 _LEFT_HALF = np.array([(0, -0.5), (-0.55, 0.45), (0, 0.45)])
 _CROSS = np.array([[(-0.35, -0.35), (0.35, 0.35)], [(-0.35, 0.35), (0.35, -0.35)]])
-_CELL_DEG = 5.6
+_CELL_SHARE = 0.94  # of the gap between locations
+_MARK_DEG = 4.2
 _LEGEND_MARK_MM = 2.2
 
 
@@ -26,7 +27,7 @@ def draw_slopes(page: Page, box: Box, result: Progression) -> None:
     """Each location's rate: shaded where it is worsening, framed too where that is confirmed."""
     locations = {(location.x, location.y): location for location in result.pointwise}
     plot = FieldPlot(page, box, list(locations), result.eye)
-    side_mm = _CELL_DEG * plot.mm_a_deg * min(1, _spacing_deg(list(locations)) / 6)
+    side_mm = _CELL_SHARE * plot.mm_a_deg * min(_spacing_deg(list(locations)), plot.reach_deg / 5)
     for point, location in locations.items():
         if location.change == "worsening":
             x_mm, y_mm = plot.place(point)[0]
@@ -35,12 +36,11 @@ def draw_slopes(page: Page, box: Box, result: Progression) -> None:
             if location.confirmed:
                 page.frame(cell, width_pt=0.7)
     plot.draw_axes(labelled=True)
-    plot.mark_blind_spot()
     labels = {
         point: "×" if location.never_seen else signed(location.slope, 1).removeprefix("+")
         for point, location in locations.items()
     }
-    plot.draw_labels(labels, size_pt=SMALL_PT * side_mm / 5.6 if side_mm > 4 else SMALL_PT - 2)
+    plot.draw_labels(labels, size_pt=SMALL_PT)
 
 
 def draw_events(page: Page, box: Box, follow_up: FollowUp, eye: Eye) -> None:
@@ -48,7 +48,7 @@ def draw_events(page: Page, box: Box, follow_up: FollowUp, eye: Eye) -> None:
     plot.draw_axes()
     for mark in Mark:
         if points := [(location.x, location.y) for location in follow_up.locations if location.mark is mark]:
-            _draw_marks(page, plot.place(points), mark, 4.2 * plot.mm_a_deg)
+            _draw_marks(page, plot.place(points), mark, _MARK_DEG * plot.mm_a_deg)
 
 
 def draw_event_legend(page: Page, left_mm: float, y_mm: float, columns: int) -> None:

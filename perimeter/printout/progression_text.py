@@ -27,7 +27,7 @@ def progression_text(result: Progression) -> str:
 
 def scores_text(experiment: Experiment, scores: Sequence[Score]) -> str:
     as_published = experiment.true_rate is None and (experiment.noise_db, experiment.interval_years) == (1, 0.5)
-    rows = [
+    rows: list[tuple[str, ...]] = [
         ("Fields", "Method", "PPV <-1", "NPV <-1", "PPV <-0.5", "NPV <-0.5", "Error", "Covers", "Width", "Published")
     ]
     for score in scores:

@@ -18,7 +18,7 @@ from perimeter.progression.retest import standard_retest
 
 # PPV and NPV at four fields, for rates under -1 dB a year.
 PUBLISHED = {"matched prior": (0.46, 0.93), "unmatched prior": (0.42, 0.94), "least squares": (0.38, 0.95)}
-_BLOCK_SERIES = 1000  # keeps the posteriors' curves small in memory
+_BLOCK_SERIES = 500  # keeps the posteriors' curves small in memory
 
 
 class Experiment(Settings):

@@ -52,7 +52,7 @@ def fit_scatter(tables: Sequence[FieldTable]) -> Scatter:
                 residuals.append((lines.residual_squares / lines.freedom, lines.freedom, weight))
     if len(residuals) < _LEAST_EYES:
         raise InputError(f"Only {len(residuals)} eyes have repeated tests that differ; the fit needs {_LEAST_EYES}.")
-    variances, freedoms, weights = np.transpose(residuals)
+    variances, freedoms, weights = np.array(residuals).T
 
     def surprise(sd_and_freedom: Floats) -> float:
         sd_db, freedom = sd_and_freedom

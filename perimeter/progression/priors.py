@@ -45,7 +45,7 @@ class RatePrior(Settings):
     def pull(self, rates: Floats) -> Floats:
         """The slope of the log density, which falls steadily from c to -b."""
         steepness = self.b + self.c
-        return self.c - steepness * expit(steepness * (rates - self.t) + np.log(self.c / self.b))
+        return np.asarray(self.c - steepness * expit(steepness * (rates - self.t) + np.log(self.c / self.b)))
 
     def draw(self, count: int, generator: np.random.Generator) -> Floats:
         """The distribution is a shifted and scaled logit of a beta variable, so of a ratio of two gammas."""

@@ -62,7 +62,7 @@ class Visit(Record):
     warnings: list[str] = Field(default_factory=list)
     change: str = ""  # how the set-up differs from that of the previous test that is used
     level: int | None = None  # tests with the same number lie on the same fitted line
-    value_db: float | None = None  # the series' measure
+    value_db: float | None = None  # the series' measure; a test that is left out may have one too
     ols_db: float | None = None  # the fitted lines at this test
     bayes_db: float | None = None
     vfi: float | None = None

@@ -43,7 +43,7 @@ class LimitCurve(Settings):
 
 
 def is_central(points: tuple[Point, ...]) -> Flags:
-    return np.hypot(*np.transpose(points)) < CENTRAL_DEG
+    return np.asarray(np.hypot(*np.transpose(points)) < CENTRAL_DEG)
 
 
 class Retest(Settings):

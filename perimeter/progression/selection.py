@@ -21,6 +21,7 @@ _FALSE_PRESSES = {"false_positives", "early_presses"}
 class Candidate:
     test: FieldTest
     years: float | None  # since the first test that is used
+    series: str
     why_not: str
 
 
@@ -58,7 +59,10 @@ def select(tests: Sequence[FieldTest], choices: Choices) -> Selection:
     placed = {test_id: moment for test_id, moment in moments.items() if moment is not None}
     origin = min([moment for test_id, moment in placed.items() if not why_not[test_id]] or placed.values(), default=0)
     years = {test_id: moment - origin for test_id, moment in placed.items()}
-    return Selection([Candidate(test, years.get(test.id), why_not[test.id]) for test in ordered], chosen, all_series)
+    candidates = [
+        Candidate(test, years.get(test.id), name, why_not[test.id]) for test, name in zip(ordered, names, strict=True)
+    ]
+    return Selection(candidates, chosen, all_series)
 
 
 def _measured_points(test: FieldTest) -> set[Point]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from perimeter.analysis.library import available_normals
 from perimeter.analysis.normals import Normals
+from perimeter.analysis.single_field import analyse
 from perimeter.core.errors import InputError
 from perimeter.core.field_tables import Floats
 from perimeter.journal.records import FieldTest
@@ -110,10 +111,8 @@ def _with_findings(result: Progression, selection: Selection, retest: Retest, li
         "vfi": measures.vfi_percent,
         "vfi_fitted": vfi_fitted,
     }
-    filled = {
-        visit.id: visit.model_copy(update={"level": int(timeline.setups[row]), **_known(columns, row)})
-        for row, visit in enumerate(used)
-    }
+    filled = {visit.id: {"level": int(timeline.setups[row]), **_known(columns, row)} for row, visit in enumerate(used)}
+    values = filled | (_left_out_values(selection, library) if measures.normals else {})
     return result.model_copy(
         update={
             "years": float(np.ptp(timeline.years)),
@@ -126,11 +125,21 @@ def _with_findings(result: Progression, selection: Selection, retest: Retest, li
             "poplr_orderings": permuted and permuted.orderings,
             "pointwise": location_trends(timeline, measures),
             "events": analyse_events(list(filled), timeline.setups, measures, choices.baseline, retest),
-            "visits": [filled.get(visit.id, visit) for visit in result.visits],
+            "visits": [visit.model_copy(update=values.get(visit.id)) for visit in result.visits],
             "notes": measures.notes,
         }
     )
 
 
-def _known(columns: dict[str, Floats], row: int) -> dict[str, float]:
+def _left_out_values(selection: Selection, library: list[Normals]) -> dict[str, dict[str, float | None]]:
+    """A clinician judges whether to leave a test out partly by where it lies. A withdrawn one may be another's."""
+    analyses = {
+        candidate.test.id: analyse(candidate.test, library)
+        for candidate in selection.candidates
+        if candidate.why_not and candidate.series == selection.series and not candidate.test.withdrawn
+    }
+    return {test_id: {"value_db": found.md_db, "vfi": found.vfi_percent} for test_id, found in analyses.items()}
+
+
+def _known(columns: dict[str, Floats], row: int) -> dict[str, float | None]:
     return {name: float(column[row]) for name, column in columns.items() if np.isfinite(column[row])}

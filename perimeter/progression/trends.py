@@ -78,7 +78,7 @@ def location_trends(timeline: Timeline, measures: Measures) -> list[LocationTren
     lines = fit_lines(timeline, values_db)
     worsening, improving = falling(timeline, values_db), falling(timeline, -values_db)
     confirmed = (worsening & falling_twice(timeline, values_db)) | (improving & falling_twice(timeline, -values_db))
-    p_values, never_seen = lines.p_falling, measures.unseen.all(axis=0)
+    p_values, never_seen = lines.p_falling, np.all(measures.unseen, axis=0).tolist()
     return [
         LocationTrend(
             x=x,
@@ -87,7 +87,7 @@ def location_trends(timeline: Timeline, measures: Measures) -> list[LocationTren
             p=p_values[index] if lines.freedom else None,
             change="worsening" if worsening[index] else "improving" if improving[index] else "",
             confirmed=bool(confirmed[index]),
-            never_seen=bool(never_seen[index]),
+            never_seen=never_seen[index],
         )
         for index, (x, y) in enumerate(measures.points)
     ]

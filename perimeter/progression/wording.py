@@ -3,11 +3,13 @@
 from collections import Counter
 from itertools import pairwise
 
+from perimeter.progression.events import ALERT_LOCATIONS
 from perimeter.progression.regression import ERROR_RATE
 from perimeter.progression.results import FAST_DB_PER_YEAR, MODERATE_DB_PER_YEAR, Alert, Mark, Progression, Rate
 
 _WORTH_SAYING_DB_PER_YEAR = 0.25
 _LARGE_STEP_DB = 2  # devices and strategies commonly differ by about 1 dB
+_NEAR_THE_FLOOR_DB = {"MD": -27, "mean sensitivity": 3}
 _NET_WORSENING_LOCATIONS = 3
 _ENOUGH_TESTS, _ENOUGH_YEARS = 5, 2
 
@@ -21,7 +23,10 @@ def rate_text(rate: Rate, unit: str = "dB") -> str:
 
 
 def interval_text(rate: Rate) -> str:
-    return "" if rate.low is None or rate.high is None else f"{signed(rate.low)} to {signed(rate.high)}"
+    """Values with no scatter at all, such as a VFI that stays at 100%, have no interval to show."""
+    if rate.low is None or rate.high is None or signed(rate.low) == signed(rate.high):
+        return ""
+    return f"{signed(rate.low)} to {signed(rate.high)}"
 
 
 def chance_text(chance: float) -> str:
@@ -99,8 +104,8 @@ def disagreement(result: Progression) -> str:
             else "The prior outweighs these tests."
         )
         return (
-            f"The rates disagree: least squares finds {_pace(ols.slope)}, the Bayesian method {_pace(bayes.slope)}. "
-            f"{advice} More tests, sooner, would settle it."
+            f"The rates disagree: least squares finds {_pace(ols.slope)} ({rate_text(ols)}), but the likeliest "
+            f"Bayesian rate is {signed(bayes.slope)}. {advice} More tests, sooner, would settle it."
         )
     if ols.high is not None and bayes.high is not None and (ols.high < 0) != (bayes.high < 0):
         sure, unsure = (
@@ -151,14 +156,24 @@ def _rate(result: Progression) -> str:
     rate, measure = result.bayes, result.measure
     if rate.slope is None or rate.low is None or rate.high is None:
         return _why_no_rate(result)
-    interval = f"95% interval {interval_text(rate)}"
+    interval = f"95% interval {signed(rate.low)} to {signed(rate.high)}"
     if rate.high < 0:
-        return f"The field is worsening: {measure} changes by {rate_text(rate)} ({interval})."
+        pace = " fast" if rate.slope < FAST_DB_PER_YEAR else " slowly" if rate.low > MODERATE_DB_PER_YEAR else ""
+        return f"The field is worsening{pace}: {measure} changes by {rate_text(rate)} ({interval})."
+    if result.events.alert is Alert.LIKELY or (result.poplr_p or 1) <= ERROR_RATE:
+        return f"Some locations are worsening, though no fall in {measure} is shown: {rate_text(rate)} ({interval})."
+    if _is_near_the_floor(result):
+        return f"The eye sees too little of this test for a further fall to show: {rate_text(rate)} ({interval})."
     if rate.low > 0:
         return f"The field reads better, as it can with practice: {measure} changes by {rate_text(rate)} ({interval})."
     if rate.low > MODERATE_DB_PER_YEAR:
         return f"No change in {measure} is shown: {rate_text(rate)} ({interval})."
     return f"The rate is still uncertain: the tests fit a change in {measure} from {interval_text(rate)} dB a year."
+
+
+def _is_near_the_floor(result: Progression) -> bool:
+    latest_db = result.used[-1].value_db
+    return latest_db is not None and latest_db < _NEAR_THE_FLOOR_DB[result.measure]
 
 
 def _why_no_rate(result: Progression) -> str:
@@ -206,7 +221,7 @@ def _poplr(result: Progression) -> str:
 
 
 def _pointwise(result: Progression) -> str:
-    if result.poplr_p is None:
+    if result.poplr_p is None or result.tests < _ENOUGH_TESTS:
         return ""
     every = Counter(location.change for location in result.pointwise)
     confirmed = Counter(location.change for location in result.pointwise if location.confirmed)
@@ -223,11 +238,15 @@ def _events(result: Progression) -> str:
         return f"There is no event analysis: {events.why_not}." if result.tests > 1 else ""
     latest = events.follow_ups[-1]
     first, second, last = (result.visit(test_id).when for test_id in (*events.baseline, latest.id))
-    worse = sum(location.mark not in (Mark.NONE, Mark.TOO_DAMAGED) for location in latest.locations)
+    marks = Counter(location.mark for location in latest.locations)
+    judged = marks.total() - marks[Mark.TOO_DAMAGED]
+    worse = judged - marks[Mark.NONE]
+    if judged < ALERT_LOCATIONS:
+        return "Event analysis cannot tell: the baseline is too damaged at nearly every location."
     too_soon = latest.alert is Alert.NONE and len(events.follow_ups) == 1
     verdict = "a second follow-up is needed" if too_soon else latest.alert
     outdated = "" if latest.id == result.used[-1].id else " Later tests cannot be compared with that baseline."
     return (
-        f"Event analysis: {verdict}. At {last}, {counted(worse, 'location')} had fallen "
-        f"from the baseline ({first} and {second}).{outdated}"
+        f"Event analysis: {verdict}. Locations worse at {last} than at the baseline ({first} and {second}): "
+        f"{worse} of {judged}, where chance gives about {judged * ERROR_RATE:.0f}.{outdated}"
     )

@@ -42,7 +42,7 @@ def series(count, rate=0.0, *, offset_db=0.0, noise_db=1.0, seed=0, years=None, 
     """Six-monthly 24-2 tests of an eye that ages normally and also changes by `rate`, one or one a location."""
     years = np.arange(count) / 2 if years is None else np.array(years, dtype=float)
     noise = np.random.default_rng(seed).normal(0, noise_db, (count, len(POINTS)))
-    db = NORMALS.measured.normal.at(60 + years) + offset_db + years[:, None] * rate + noise
+    db = NORMALS.measured.normal.at(60 + years) + offset_db + years[:, None] * np.array(rate) + noise
     return [field_test(number, years[number], db[number], **details) for number in range(count)]
 
 
