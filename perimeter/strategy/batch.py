@@ -1,7 +1,9 @@
 """Runs many simulated tests of any strategy. A test's result depends on its own row alone, never on its batch."""
 
+import traceback
 from collections.abc import Callable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -15,7 +17,7 @@ from perimeter.strategy.compiled import OVER, CompiledStrategy, Kernels
 from perimeter.strategy.interface import Answer, Strategy
 from perimeter.strategy.jit import compiled
 from perimeter.strategy.observers import Eyes, Observers, presses
-from perimeter.strategy.registry import configure
+from perimeter.strategy.registry import configure, name_of
 
 MAX_PRESENTATIONS_PER_LOCATION = 10_000
 
@@ -39,10 +41,10 @@ class Outcomes(NamedTuple):
 
 
 class Simulator:
-    """One strategy, by name or file, with its checked settings."""
+    """One strategy, by name, file or class, with its checked settings."""
 
-    def __init__(self, strategy: str, settings: Mapping[str, Any] | None = None) -> None:
-        self.name = strategy
+    def __init__(self, strategy: str | type[Strategy], settings: Mapping[str, Any] | None = None) -> None:
+        self.name = name_of(strategy)
         self.strategy_type, self.settings = configure(strategy, settings or {})
 
     @property
@@ -82,8 +84,10 @@ class Simulator:
                 answers = self._examine(strategy, points, eyes, test, outcomes)
             except PerimeterError:
                 raise
-            except Exception as error:
-                raise StrategyError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+            except (Exception, SystemExit) as error:
+                frame = traceback.extract_tb(error.__traceback__)[-1]
+                where = f"{Path(frame.filename).name}, line {frame.lineno}"
+                raise StrategyError(f"{self.name} failed in {where}: {type(error).__name__}: {error}") from error
             if trace:
                 traces.append(answers)
         return outcomes._replace(trials=Trials.of(traces, points))

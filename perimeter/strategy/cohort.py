@@ -37,6 +37,16 @@ class Trials(NamedTuple):
             trials.locations[trial], trials.levels_db[trial], trials.seen[trial] = location_of[x, y], level_db, seen
         return trials
 
+    def tests(self) -> Integers:
+        """The test that each trial belongs to."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def within(self, location_count: int) -> Self:
+        """Without those at locations that a strategy added to the pattern."""
+        kept = self.locations < location_count
+        starts = np.concatenate([[0], kept.cumsum()])[self.starts]
+        return type(self)(starts, self.locations[kept], self.levels_db[kept], self.seen[kept])
+
     def answers(self, test: int, points: Sequence[Point]) -> tuple[Answer, ...]:
         span = slice(self.starts[test], self.starts[test + 1])
         rows = zip(self.locations[span].tolist(), self.levels_db[span].tolist(), self.seen[span].tolist(), strict=True)

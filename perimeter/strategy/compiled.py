@@ -1,5 +1,6 @@
 """A strategy made of kernels, which a live test calls a step at a time and a study calls in one compiled loop."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
@@ -42,9 +43,9 @@ class CompiledStrategy(Strategy):
     def finished(self) -> Flags:
         """Which locations will have no more presentations."""
 
-    def intervals_db(self) -> Floats | None:
-        """The 95% interval as [location, low and high], if the strategy has one."""
-        return None
+    def intervals_db(self) -> Floats:
+        """The 95% interval as [location, low and high], with NaN where the strategy has none."""
+        return np.full((len(self.points), 2), np.nan)
 
     @cached_property
     def brightest_db(self) -> float:
@@ -93,15 +94,16 @@ class CompiledStrategy(Strategy):
     def readings(self) -> list[Reading]:
         unclipped_db = self._unclipped_db()
         blind = self._missed_brightest & (~self._ever_seen | (unclipped_db < self.brightest_db))
-        intervals_db = self.intervals_db()
+        intervals_db, finished = self._in_range(self.intervals_db()).tolist(), self.finished()
         readings = []
         for location, (point, level_db) in enumerate(self.estimate().items()):
             if blind[location]:
                 readings.append(Reading(*point, self.brightest_db, State.NOT_SEEN))
-            elif self.shown[location] or self.finished()[location] or self._location == OVER:
+            elif self.shown[location] or finished[location] or self._location == OVER:
                 state = State.MEASURED if self.shown[location] else State.ESTIMATED
-                ends = [] if intervals_db is None else [level_db, *self._in_range(intervals_db[location]).tolist()]
-                readings.append(Reading(*point, level_db, state, min(ends, default=None), max(ends, default=None)))
+                low_db, high_db = intervals_db[location]
+                interval = () if math.isnan(low_db) else (min(low_db, level_db), max(high_db, level_db))
+                readings.append(Reading(*point, level_db, state, *interval))
             else:
                 readings.append(Reading(*point, None, State.NOT_MEASURED))
         return readings

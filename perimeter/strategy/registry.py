@@ -16,6 +16,7 @@ from perimeter.core.patterns import Pattern, load_pattern
 from perimeter.core.plugins import load_plugin
 from perimeter.core.settings import checked
 from perimeter.core.units import Levels
+from perimeter.strategy.inputs import checked_rnfl
 from perimeter.strategy.interface import Answer, Context, Strategy, StrategySettings
 
 MAX_AGE_YEARS = 125
@@ -32,9 +33,13 @@ def load_strategy(name: str) -> type[Strategy]:
     return found
 
 
-def configure(name: str, settings: Mapping[str, Any]) -> tuple[type[Strategy], StrategySettings]:
-    strategy_type = load_strategy(name)
-    return strategy_type, checked(strategy_type.settings_type, dict(settings), f"Settings of {name}")
+def name_of(strategy: str | type[Strategy]) -> str:
+    return strategy if isinstance(strategy, str) else strategy.__name__
+
+
+def configure(strategy: str | type[Strategy], settings: Mapping[str, Any]) -> tuple[type[Strategy], StrategySettings]:
+    strategy_type = load_strategy(strategy) if isinstance(strategy, str) else strategy
+    return strategy_type, checked(strategy_type.settings_type, dict(settings), f"Settings of {name_of(strategy)}")
 
 
 def _load_file(path: Path) -> type[Strategy]:
@@ -45,7 +50,7 @@ def _load_file(path: Path) -> type[Strategy]:
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{path.name} failed to load: {type(error).__name__}: {error}") from error
     classes = [
         value
@@ -62,7 +67,7 @@ def _load_file(path: Path) -> type[Strategy]:
 
 
 def start(
-    strategy: str,
+    strategy: str | type[Strategy],
     *,
     pattern: Pattern | Path | str = "24-2",
     age: float,
@@ -93,6 +98,6 @@ def start(
         previous=previous,
         previous_answers=tuple(previous_answers),
         predicted=predicted,
-        rnfl=rnfl,
+        rnfl=checked_rnfl(rnfl.items()) if rnfl else None,
     )
     return strategy_type(context, own_settings)

@@ -1,20 +1,19 @@
 """What is common to the strategies whose state has `beliefs` and a `pool`."""
 
-from functools import cached_property
 from typing import Protocol
 
-from perimeter.strategy.arrays import Flags, Floats
-from perimeter.strategy.compiled import OVER, CompiledStrategy
+from perimeter.strategy.arrays import Floats
+from perimeter.strategy.compiled import OVER
 from perimeter.strategy.jit import kernel
 from perimeter_strategies.parts.beliefs import (
     Beliefs,
-    adopt,
     best_guess_db,
     central_intervals_db,
     is_settled,
     next_level_db,
+    observe,
 )
-from perimeter_strategies.parts.pool import Pool, admit, draw, finish
+from perimeter_strategies.parts.pool import Pool, PooledStrategy, admit, draw, finish
 
 
 class BayesianState(Protocol):
@@ -31,8 +30,13 @@ def finish_if_settled(state: BayesianState, location: int) -> None:
 
 
 @kernel
-def open_with(state: BayesianState, location: int, prior: Floats) -> None:
-    adopt(state.beliefs, location, prior)
+def learn_here(state: BayesianState, location: int, level_db: float, seen: bool) -> None:
+    observe(state.beliefs, location, level_db, seen)
+    finish_if_settled(state, location)
+
+
+@kernel
+def open_location(state: BayesianState, location: int) -> None:
     admit(state.pool, location)
     finish_if_settled(state, location)
 
@@ -49,15 +53,8 @@ def best_guesses(state: BayesianState, estimates_db: Floats) -> None:
         estimates_db[location] = best_guess_db(state.beliefs, location)
 
 
-class BayesianStrategy(CompiledStrategy):
+class BayesianStrategy(PooledStrategy):
     state: BayesianState
-
-    def finished(self) -> Flags:
-        return self.state.pool.finished
 
     def intervals_db(self) -> Floats:
         return central_intervals_db(self.state.beliefs.mass, self.state.beliefs.rules.domain_db)
-
-    @cached_property
-    def brightest_db(self) -> float:
-        return float(self.state.beliefs.rules.levels_db[0])

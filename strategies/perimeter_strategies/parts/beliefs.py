@@ -13,6 +13,7 @@ from perimeter_strategies.parts.zest_settings import BeliefSettings
 
 MEAN, MEDIAN, MODE = range(3)
 SD, ENTROPY, COUNT = range(3)
+STOP_TYPES = {"S": SD, "H": ENTROPY, "N": COUNT}
 LANES = 16  # rows are padded with zeros to a multiple of this, which suits vector instructions
 
 
@@ -33,14 +34,15 @@ class Rules(NamedTuple):
     def of(cls, settings: BeliefSettings, levels: Levels) -> Self:
         levels_db = settings.showable_db(levels)
         seen = settings.chances_seen(levels_db)
+        stop_type, stop_value = settings.stop_rule()
         return cls(
             domain_db=settings.domain_db,
             padded_domain_db=padded(settings.domain_db),
             levels_db=levels_db,
             likelihood=padded(np.stack([1 - seen, seen], axis=1)),
             choice={"mean": MEAN, "median": MEDIAN, "mode": MODE}[settings.choice],
-            stop_type={"S": SD, "H": ENTROPY, "N": COUNT}[settings.stop_type],
-            stop_value=float(settings.stop_value),
+            stop_type=STOP_TYPES[stop_type],
+            stop_value=float(stop_value),
             min_presentations=settings.min_presentations,
             max_presentations=settings.max_presentations,
             max_seen_limit=settings.max_seen_limit,
@@ -100,6 +102,15 @@ def adopt(beliefs: Beliefs, location: int, prior: Floats) -> None:
 def weigh(beliefs: Beliefs, location: int, likelihood: Floats) -> None:
     """Bayes' rule, for evidence that does not count as a presentation here."""
     _revise(beliefs, location, likelihood, np.False_)
+
+
+@kernel
+def raise_floor(beliefs: Beliefs, location: int, floor: float) -> None:
+    """Start a location again from what it holds, with no threshold less probable than the floor."""
+    mass = beliefs.mass[location]
+    for index in range(len(beliefs.rules.domain_db)):
+        mass[index] = max(mass[index] * beliefs.scale[location], floor)
+    adopt(beliefs, location, mass)
 
 
 @kernel

@@ -5,7 +5,10 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from perimeter.strategy.arrays import Floats, Integers
-from perimeter_strategies.parts.beliefs import Rules
+from perimeter.strategy.jit import kernel
+from perimeter_strategies.parts.bayesian import BayesianState
+from perimeter_strategies.parts.beliefs import Rules, weigh
+from perimeter_strategies.parts.levels import nearest
 from perimeter_strategies.parts.zest_settings import BeliefSettings
 
 Flattening = Literal["linear", "power"]
@@ -14,8 +17,6 @@ Flattening = Literal["linear", "power"]
 class LinkSettings(BeliefSettings):
     flattening: Flattening = "linear"
     """How a weight w flattens a neighbour's likelihood L: 0.5 + w(L − 0.5), or L to the power w."""
-    revise_finished: bool = False
-    """Whether answers nearby still move the estimate of a location that has stopped."""
 
 
 class Links(NamedTuple):
@@ -25,7 +26,6 @@ class Links(NamedTuple):
     targets: Integers
     strengths: Integers
     likelihood: Floats  # [level, missed or seen, strength, threshold]
-    revise_finished: bool
 
     @classmethod
     def of(cls, weights: Floats, rules: Rules, settings: LinkSettings) -> Self:
@@ -35,4 +35,15 @@ class Links(NamedTuple):
         full, weight = rules.likelihood[:, :, None, :], distinct[:, None]
         flattened = full**weight if settings.flattening == "power" else 0.5 + weight * (full - 0.5)
         starts = np.searchsorted(sources, np.arange(len(weights) + 1))
-        return cls(starts, targets.copy(), strengths, np.ascontiguousarray(flattened), settings.revise_finished)
+        return cls(starts, targets.copy(), strengths, np.ascontiguousarray(flattened))
+
+
+@kernel
+def pass_along(state: BayesianState, links: Links, link: int, level_db: float, seen: bool) -> bool:
+    """Let the link's target learn from an answer unless it has stopped, and tell whether it did."""
+    target = links.targets[link]
+    if state.pool.finished[target]:
+        return False
+    level = nearest(state.beliefs.rules.levels_db, level_db)
+    weigh(state.beliefs, target, links.likelihood[level, int(seen), links.strengths[link]])
+    return True

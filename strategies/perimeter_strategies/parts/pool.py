@@ -1,11 +1,12 @@
 """The locations that are open for testing, drawn at random and never twice running while there is another."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from perimeter.strategy.arrays import Flags, Integers, Seeds
-from perimeter.strategy.compiled import OVER
+from perimeter.strategy.compiled import OVER, CompiledStrategy
 from perimeter.strategy.jit import kernel
 from perimeter.strategy.streams import draw_below, new_stream, seed_stream
 
@@ -18,12 +19,13 @@ class Pool(NamedTuple):
     finished: Flags
     size: Integers  # arrays of one value, since a kernel cannot change a tuple
     last: Integers
+    test: Integers
 
     @classmethod
     def of(cls, seeds: Seeds, location_count: int) -> Self:
         members, slots = np.arange(location_count), np.arange(location_count)
         finished = np.zeros(location_count, np.bool_)
-        return cls(seeds, new_stream(), members, slots, finished, np.zeros(1, np.int64), np.zeros(1, np.int64))
+        return cls(seeds, new_stream(), members, slots, finished, *np.zeros((3, 1), np.int64))
 
 
 @kernel
@@ -32,7 +34,7 @@ def empty_pool(pool: Pool, test: int) -> None:
     for location in range(len(pool.members)):
         pool.members[location] = pool.slots[location] = location
         pool.finished[location] = False
-    pool.size[0], pool.last[0] = 0, OVER
+    pool.size[0], pool.last[0], pool.test[0] = 0, OVER, test
 
 
 @kernel
@@ -79,3 +81,15 @@ def draw(pool: Pool) -> int:
     location: int = pool.members[draw_below(pool.stream, choices)]
     pool.last[0] = location
     return location
+
+
+class PooledStrategy(CompiledStrategy):
+    """A strategy with `LevelSettings` whose state has a `pool`."""
+
+    def finished(self) -> Flags:
+        pool: Pool = self.state.pool
+        return pool.finished
+
+    @cached_property
+    def brightest_db(self) -> float:
+        return float(self.settings.showable_db(self.context.levels)[0])

@@ -1,16 +1,18 @@
 """The settings of every strategy that runs ZEST at each location."""
 
+import math
+from copy import copy
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
 
 from perimeter.core.seeing import chance_seen
 from perimeter.strategy.arrays import Floats
 from perimeter_strategies.parts.levels import DomainSettings, LevelSettings, nearest
 from perimeter_strategies.priors.population import Population, load_population
-from perimeter_strategies.priors.tables import bimodal_table
+from perimeter_strategies.priors.tables import CENTRES_DB, bimodal_table, normalised
 
 MAX_PRESENTATIONS = 1000
 Chance = Annotated[float, Field(gt=0, lt=1)]
@@ -38,21 +40,36 @@ class FalseAnswerSettings(LevelSettings):
         return chance.clip(1e-12, 1 - 1e-12)  # an impossible answer would leave no belief at all
 
 
-class BeliefSettings(FalseAnswerSettings, PopulationSettings, DomainSettings):
+class PriorSettings(PopulationSettings, DomainSettings):
+    prior: Literal["bimodal", "uniform"] | tuple[NonNegativeFloat, ...] = "bimodal"
+    """The population's prior: healthy eyes of this age mixed with damaged ones, flat, or weights over the domain."""
     damaged_share: float = Field(0.2, ge=0, le=1)
     """The weight of damaged eyes in the bimodal prior."""
+
+    @model_validator(mode="after")
+    def _check_prior(self) -> Self:
+        size = len(self.domain_db)
+        if isinstance(self.prior, tuple) and (len(self.prior) != size or not any(self.prior)):
+            raise ValueError(f"prior needs {size} weights, one for each value of the domain, and not all 0")
+        return self
+
+    def prior_table(self) -> Floats:
+        """[centre, threshold]"""
+        if self.prior == "bimodal":
+            return bimodal_table(self.population, self.domain_db, self.damaged_share)
+        weights = np.ones_like(self.domain_db) if self.prior == "uniform" else np.array(self.prior)
+        return np.tile(normalised(weights), (len(CENTRES_DB), 1))
+
+
+class BeliefSettings(FalseAnswerSettings, PriorSettings):
     spread_db: float = Field(1, gt=0)
     """The SD of the seeing curve that the likelihood assumes."""
     likelihood: tuple[tuple[Chance, ...], ...] | None = None
     """Your own chances of seeing, as [stimulus][threshold] over the domain."""
     choice: Literal["mean", "median", "mode"] = "mean"
     """Which value of the distribution is shown next and reported."""
-    stop_type: Literal["S", "H", "N"] = "S"
-    """Stop on the SD in dB (S), the entropy in bits (H) or the number of presentations (N)."""
-    stop_value: float = Field(1.5, ge=0)
-    """The value of that measure at which a location stops."""
     min_presentations: int = Field(0, ge=0, le=MAX_PRESENTATIONS)
-    """The fewest presentations before `stop_value` can stop a location."""
+    """The fewest presentations before a location can count as sure enough."""
     max_presentations: int = Field(10, ge=1, le=MAX_PRESENTATIONS)
     """The most presentations at one location."""
     max_seen_limit: int = Field(2, ge=1, le=MAX_PRESENTATIONS)
@@ -73,6 +90,32 @@ class BeliefSettings(FalseAnswerSettings, PopulationSettings, DomainSettings):
             return self.chance_seen(self.domain_db - levels_db[:, None], self.spread_db)
         return np.array([self.likelihood[nearest(self.domain_db, level_db)] for level_db in levels_db])
 
-    def prior_table(self) -> Floats:
-        """[centre, threshold]"""
-        return bimodal_table(self.population, self.domain_db, self.damaged_share)
+    def stop_rule(self) -> tuple[str, float]:
+        """A strategy with a rule of its own has none here."""
+        return "N", math.inf
+
+
+class ZestSettings(BeliefSettings):
+    stop_type: Literal["S", "H", "N"] = "S"
+    """Stop on the SD in dB (S), the entropy in bits (H) or the number of presentations (N)."""
+    stop_value: float = Field(1.5, ge=0)
+    """The value of that measure at which a location stops."""
+
+    def stop_rule(self) -> tuple[str, float]:
+        return self.stop_type, self.stop_value
+
+
+def revised_default(name: str, default: float, source: type[BaseModel] = ZestSettings) -> Any:
+    """Another strategy's setting, with its checks and its description, but a new default."""
+    field = source.model_fields[name]
+    revised = Field(default, description=field.description)
+    revised.metadata = copy(field.metadata)
+    return revised
+
+
+class InformedSettings(ZestSettings):
+    """For a ZEST whose prior comes from this very eye, and so can be narrow and wrong."""
+
+    min_presentations: int = revised_default("min_presentations", 1)
+    prior_floor: float = Field(0.001, ge=0, le=0.1)
+    """The least probability of any threshold at the start, which keeps an unforeseen defect within reach."""

@@ -13,6 +13,7 @@ from perimeter.core.settings import Settings, checked
 from perimeter.strategy.arrays import Flags, Floats
 from perimeter_strategies.priors.model_files import write_model
 from perimeter_strategies.priors.population import (
+    SENSITIVITIES_DB,
     Histogram,
     Population,
     decades_past_reference,
@@ -23,8 +24,6 @@ from perimeter_strategies.priors.population import (
 MIN_HEALTHY_EYES = 20
 MIN_DAMAGED_LOCATIONS = 100
 DEVIATIONS_DB = (-15, 15)
-SENSITIVITIES_DB = (-5, 40)
-LEAST_SHARE = 1e-5  # no threshold may be impossible
 
 
 class PriorsFit(Settings):
@@ -104,5 +103,5 @@ def _fit_damaged(tables: Sequence[FieldTable], population: Population, settings:
 def _histogram(values_db: Floats, weights: Floats, span_db: tuple[int, int], settings: PriorsFit) -> Histogram:
     first_db, last_db = span_db
     bins = np.rint(values_db).clip(first_db, last_db).astype(int) - first_db
-    shares = gaussian_filter1d(np.bincount(bins, weights, last_db - first_db + 1), settings.smoothing_db)
-    return Histogram(first_db=first_db, shares=np.maximum(shares / shares.sum(), LEAST_SHARE).round(6).tolist())
+    counts = gaussian_filter1d(np.bincount(bins, weights, last_db - first_db + 1), settings.smoothing_db)
+    return Histogram.of(first_db, counts)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
@@ -16,6 +16,8 @@ from perimeter_strategies.priors.model_files import read_model
 REFERENCE_AGE_YEARS = 60
 ADULT_AGE_YEARS = 20  # nobody younger was measured, and children see no better than young adults
 NORMAL_RANGE_DB = (0, 40)
+SENSITIVITIES_DB = (-5, 40)
+LEAST_SHARE = 1e-5  # no threshold may be impossible
 SHIPPED = Path(__file__).with_name("population.json")
 
 
@@ -24,6 +26,10 @@ class Histogram(Settings):
 
     first_db: int
     shares: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2)]
+
+    @classmethod
+    def of(cls, first_db: int, counts: Floats) -> Self:
+        return cls(first_db=first_db, shares=np.maximum(counts / counts.sum(), LEAST_SHARE).round(6).tolist())
 
     @property
     def values_db(self) -> Floats:

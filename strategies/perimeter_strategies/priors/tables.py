@@ -23,6 +23,11 @@ def normalised(weights: Floats) -> Floats:
     return shares
 
 
+def with_floor(shares: Floats, floor: float) -> Floats:
+    """The floor keeps within reach a threshold that the prior thinks absurd."""
+    return normalised(np.maximum(shares, floor))
+
+
 def bimodal_table(population: Population, domain_db: Floats, damaged_share: float) -> Floats:
     """[centre, threshold]: healthy eyes about the centre, mixed with damaged ones."""
     healthy = normalised(population.healthy.at(domain_db - CENTRES_DB[:, None]))
@@ -30,6 +35,6 @@ def bimodal_table(population: Population, domain_db: Floats, damaged_share: floa
 
 
 def gaussian_table(domain_db: Floats, spreads_db: Floats | float, floor: float) -> Floats:
-    """[centre, threshold]. The floor keeps a threshold far from the centre within reach."""
+    """[centre, threshold]"""
     distances = (domain_db - CENTRES_DB[:, None]) / np.reshape(spreads_db, (-1, 1))
-    return normalised(np.maximum(normalised(np.exp(-0.5 * distances**2)), floor))
+    return with_floor(normalised(np.exp(-0.5 * distances**2)), floor)

@@ -1,5 +1,7 @@
-"""ZEST (King-Smith et al. 1994), alone, with spatial enhancement, and with the growth pattern."""
+"""ZEST alone, with spatial enhancement, and with the growth pattern."""
 
+from perimeter_strategies.zest.growth import GrowthZest
+from perimeter_strategies.zest.spatial import SpatialZest
 from perimeter_strategies.zest.standard import Zest
 
-__all__ = ["Zest"]
+__all__ = ["GrowthZest", "SpatialZest", "Zest"]
