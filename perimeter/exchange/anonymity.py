@@ -1,0 +1,79 @@
+"""Tests without what identifies the patient."""
+
+import re
+import secrets
+from datetime import timedelta
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from perimeter.core.patterns import PATTERNS
+from perimeter.journal.records import FieldTest, Patient
+from perimeter.journal.store import Store
+
+OLDEST_AGE_YEARS = 90  # so few people are older that the age would name them
+SHIFT_DAYS = range(30, 731)
+_TOPIC = "pseudonyms"
+_PREFIX = "anon-"
+# Only what is listed goes out, so that a field added to the journal later cannot leak.
+_KEPT = {
+    *("eye", "status", "simulated", "source", "strategy", "locations", "fovea"),
+    *("reliability", "presentations", "duration_s", "lens", "pupil_mm", "withdrawn"),
+}
+_KEPT_REPORTED = {"md_db", "psd_db", "vfi_percent", "mean_db", "general_height_db", "td_db", "pd_db", "normal_db"}
+_KEPT_REPORTED |= {"rnfl_um", "visit", "ght"}
+
+
+def anonymised(store: Store, test: FieldTest) -> tuple[Patient, FieldTest]:
+    """A patient keeps one pseudonym and one shift of dates, so exports made apart still form one series."""
+    pseudonym, shift_days, salt = _disguise(store, test.patient)
+    age_years = test.age_years
+    if age_years is not None and test.day:  # without a date, the age is all that orders a series
+        age_years = min(int(age_years), OLDEST_AGE_YEARS)
+    return Patient(id=pseudonym), FieldTest(
+        **{name: getattr(test, name) for name in _KEPT},
+        id=sha256(f"{salt}{test.id}".encode()).hexdigest()[:12],
+        patient=pseudonym,
+        day=test.day and test.day - timedelta(days=shift_days),
+        age_years=age_years,
+        pattern=test.pattern if test.pattern in PATTERNS else "custom",
+        conditions=test.conditions.model_copy(update={"device": _device(store, test)}),
+        details=_details(test.details),
+        reported={name: value for name, value in test.reported.items() if name in _KEPT_REPORTED},
+        trials=[trial.model_copy(update={"extras": {}}) for trial in test.trials],
+    )
+
+
+def _device(store: Store, test: FieldTest) -> str:
+    """The name of a clinic's own profile may hold a site or a serial number."""
+    name = test.conditions.device
+    shipped = {Path(entry.name).stem for entry in files("perimeter.hardware_profiles").iterdir()}
+    is_model = name in shipped if test.source == "perimeter" else not re.search(r"\d{5}", name)
+    return name if is_model or not name else f"device-{_disguise(store, f'device {name}')[2][:6]}"
+
+
+def _details(details: dict[str, Any]) -> dict[str, Any]:
+    """What the analysis needs to choose its limits, without the paths that settings may hold."""
+    settings = {
+        name: value if isinstance(value, int | float) or str(value).isidentifier() else "removed"
+        for name, value in details.get("settings", {}).items()
+    }
+    return {name: value for name, value in {"settings": settings, "given": details.get("given")}.items() if value}
+
+
+def is_our_pseudonym(store: Store, patient_id: str) -> bool:
+    return patient_id.startswith(_PREFIX) and store.notebook(_TOPIC).get(f"of {patient_id}") is not None
+
+
+def _disguise(store: Store, patient_id: str) -> tuple[str, int, str]:
+    """Drawn at random, so nothing outside this journal leads back to the patient."""
+    notebook = store.notebook(_TOPIC)
+    with store.database.transaction():
+        disguise = notebook.get(f"for {patient_id}")
+        if disguise is None:
+            disguise = [_PREFIX + secrets.token_hex(5), secrets.choice(SHIFT_DAYS), secrets.token_hex(16)]
+            notebook.put(f"for {patient_id}", disguise)
+            notebook.put(f"of {disguise[0]}", patient_id)
+    pseudonym, shift_days, salt = disguise
+    return pseudonym, shift_days, salt

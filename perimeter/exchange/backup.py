@@ -1,0 +1,161 @@
+"""A copy of the data folder in one ZIP file, and the way back. Restoring sets the present data aside, and deletes none."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.core.home import data_folder
+from perimeter.exchange.private_files import replacing
+from perimeter.journal.claims import InUseError
+from perimeter.journal.database import SCHEMA_VERSION
+from perimeter.journal.store import DATABASE_NAME, Store
+
+SET_ASIDE = "replaced"
+_NOT_DATA = {"locks", "logs", "studies", SET_ASIDE}  # a study's checkpoints can be computed again
+_DATABASE_FILES = [DATABASE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")]
+
+
+class Backup(BaseModel):
+    path: Path
+    patients: int
+    tests: int
+
+
+class Restored(Backup):
+    set_aside: Path | None  # the folder that now holds what was there before
+
+
+def back_up(target: str | os.PathLike[str], *, store: Store | None = None) -> Backup:
+    """Write a new file, or a dated one in a folder. The copy is of one moment, and a running test is not held up."""
+    store, path = store or Store(), Path(target)
+    if path.is_dir():
+        path = _unused(path, "perimeter-backup-", ".zip")
+    if path.exists():
+        raise InputError(f"{path} exists, and a backup replaces no file. Give a new name, or a folder.")
+    with _scratch(store.home) as folder:
+        snapshot = folder / DATABASE_NAME
+        _copy_database(store.database.path, snapshot)
+        counts = _inspect(snapshot, store.database.path)
+        with (
+            replacing(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
+        ):
+            archive.write(snapshot, DATABASE_NAME)
+            for kept in _subfolders(store.home):
+                for inner in sorted(kept.rglob("*")):
+                    if inner.is_file() and not _is_backup(inner):
+                        archive.write(inner, inner.relative_to(store.home))
+    return Backup(path=path, **counts)
+
+
+def restore(source: str | os.PathLike[str], home: Path | None = None) -> Restored:
+    """Put a backup, or a folder that an earlier restore set aside, in place of the present data."""
+    path, home = Path(source), data_folder(home=home)
+    with _scratch(home) as staged:
+        _unpack(path, staged)
+        counts = _inspect(staged / DATABASE_NAME, path)
+        with closing(sqlite3.connect(staged / DATABASE_NAME)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")  # or a reader would hold up a live test
+        _refuse_if_open(home / DATABASE_NAME)
+        present = [*(file for name in _DATABASE_FILES if (file := home / name).exists()), *_subfolders(home)]
+        aside = _unused(data_folder(SET_ASIDE, home=home), "") if present else None
+        if aside:
+            aside.mkdir(mode=0o700)
+            for old in present:
+                old.rename(aside / old.name)
+        for new in [*_subfolders(staged), staged / DATABASE_NAME]:
+            new.rename(home / new.name)
+    return Restored(path=path, set_aside=aside, **counts)
+
+
+@contextmanager
+def _scratch(home: Path) -> Iterator[Path]:
+    """Inside the data folder, which is private, and from where a file moves into place in one step."""
+    with tempfile.TemporaryDirectory(dir=home, prefix=".copy-") as folder:
+        yield Path(folder)
+
+
+def _subfolders(home: Path) -> list[Path]:
+    return [path for path in home.iterdir() if path.is_dir() and path.name not in _NOT_DATA and path.name[0] != "."]
+
+
+def _is_backup(path: Path) -> bool:
+    return path.suffix == ".zip" or path.parent.name.startswith(".perimeter-")
+
+
+def _unused(folder: Path, prefix: str, suffix: str = "") -> Path:
+    stem = f"{prefix}{datetime.now():%Y-%m-%d-%H%M%S}"
+    path, number = folder / f"{stem}{suffix}", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}{suffix}"
+    return path
+
+
+def _copy_database(source: Path, target: Path) -> None:
+    """In one step, which reads one state of the database while writers go on."""
+    target.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(source)) as reader, closing(sqlite3.connect(target)) as writer:
+            reader.backup(writer)
+    except sqlite3.DatabaseError as error:
+        raise PerimeterError(f"Cannot copy the database {source}: {error}.") from error
+
+
+def _unpack(path: Path, staged: Path) -> None:
+    if (path / DATABASE_NAME).is_file():
+        _copy_database(path / DATABASE_NAME, staged / DATABASE_NAME)
+        for folder in _subfolders(path):
+            shutil.copytree(folder, staged / folder.name)
+        return
+    if not path.is_file():
+        raise InputError(f"There is no backup at {path}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if DATABASE_NAME not in archive.namelist():
+                raise InputError(f"{path} is not a backup of Perimeter's. Nothing was changed.")
+            if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(staged).free:
+                raise InputError(f"The disk has no room for {path} beside the present data. Nothing was changed.")
+            archive.extractall(staged)  # keeps every member inside the folder
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"{path} is damaged, or is not a backup ({error}). Nothing was changed.") from error
+    for unpacked in staged.rglob("*"):
+        unpacked.chmod(0o700 if unpacked.is_dir() else 0o600)
+
+
+def _inspect(database: Path, origin: Path) -> dict[str, int]:
+    """How many patients and tests it holds, if it is sound."""
+    try:
+        with closing(sqlite3.connect(database)) as connection:
+            if connection.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
+                raise InputError(f"{origin} was written by a newer Perimeter. Upgrade Perimeter; nothing was changed.")
+            if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            tables = ("patients", "tests")
+            return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables}
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"The database in {origin} is damaged ({error}). Nothing was changed.") from error
+
+
+def _refuse_if_open(database: Path) -> None:
+    """SQLite grants an exclusive lock only when no other connection is open. A damaged file is in nobody's use."""
+    if not database.exists():
+        return
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database, timeout=1)) as connection:
+        try:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise InUseError("Perimeter is running. Close the console and any test, then restore.") from error

@@ -1,0 +1,107 @@
+"""Tests as CSV, in right-eye format on the 10000 asb scale."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Point
+from perimeter.core.patterns import PRINTED_POINTS
+from perimeter.core.readings import Reading, State
+from perimeter.core.spreadsheet import guard
+from perimeter.exchange.remainder import Remainder
+from perimeter.journal.records import FieldTest, Trial
+
+MISSING = "NA"
+NOT_SEEN = "-2"
+_FIELD_HEADINGS = ("id", "eye", "date", "time", "age", "type", "fpr", "fnr", "fl", "duration")
+_TRIAL_HEADINGS = (
+    *("test", "patient", "eye", "simulated", "number", "kind", "x", "y", "db", "shown_db", "seen", "early"),
+    *("response_ms", "window_ms", "elapsed_s", "gaze_found", "gaze_x", "gaze_y", "gaze_unit", "pupil_mm"),
+)
+
+
+def write_fields(tests: Iterable[FieldTest]) -> Iterator[str]:
+    """visualFields' layout. It has no column to spare, so what else a test needs goes into `type`."""
+    remaining = iter(tests)
+    first = next(remaining)
+    points = _points(first)
+    numbered = first.pattern in PRINTED_POINTS
+    headings = [f"l{n}" if numbered else f"x{x:.10g}_y{y:.10g}" for n, (x, y) in enumerate(points, 1)]
+    yield _line([*_FIELD_HEADINGS, *headings])
+    for test in chain([first], remaining):
+        if _points(test) != points:
+            raise InputError(
+                f"One table holds one pattern, but these tests are of {first.pattern} and {test.pattern}. "
+                "Export them apart, or as JSON."
+            )
+        yield _line(_field_cells(test, points))
+
+
+def _points(test: FieldTest) -> Sequence[Point]:
+    return PRINTED_POINTS.get(test.pattern) or [location.point for location in test.locations]
+
+
+def _field_cells(test: FieldTest, points: Sequence[Point]) -> list[object]:
+    reliability, found = test.reliability, {location.point: location for location in test.locations}
+    rates = (reliability.false_positives, reliability.false_negatives, reliability.fixation_losses)
+    minutes, seconds = divmod(round(test.duration_s or 0), 60)
+    return [
+        guard(test.patient),
+        test.eye,
+        test.day,
+        # visualFields refuses a dated test without a time.
+        f"{test.started_at:%H:%M:%S}" if test.started_at else test.day and "00:00:00",
+        test.age_years,
+        Remainder.of(test).text(
+            without={"id", "age_years", "acuity", "fixation_share", "early_errors", "early_trials"}
+        ),
+        *(rate and rate.share for rate in rates),
+        None if test.duration_s is None else f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}",
+        *(_level(found.get(point)) for point in points),
+    ]
+
+
+def _level(location: Reading | None) -> object:
+    if location is None or location.db is None:
+        return None
+    return NOT_SEEN if location.state is State.NOT_SEEN else max(location.db, 0)
+
+
+def write_presentations(tests: Iterable[FieldTest]) -> Iterator[str]:
+    yield _line(_TRIAL_HEADINGS)
+    any_trials = False
+    for test in tests:
+        for number, trial in enumerate(test.trials, 1):
+            any_trials = True
+            yield _line([guard(test.id), guard(test.patient), test.eye, test.simulated, number, *_trial_cells(trial)])
+    if not any_trials:
+        raise InputError("There are no presentations to export: most imported tests come with thresholds alone.")
+
+
+def _trial_cells(trial: Trial) -> list[object]:
+    gaze = trial.gaze
+    return [
+        *(trial.kind, trial.x, trial.y, trial.db, trial.shown_db, trial.seen, trial.early),
+        *(trial.response_ms, trial.window_ms, trial.elapsed_s),
+        *((gaze.found, gaze.x, gaze.y, guard(gaze.unit), gaze.pupil_mm) if gaze else [None] * 5),
+    ]
+
+
+def _line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_cell, cells))
+    return line.getvalue()
+
+
+def _cell(value: object) -> str:
+    """As R reads it."""
+    match value:
+        case None:
+            return MISSING
+        case bool():
+            return str(value).upper()
+        case float():
+            return f"{value:.10g}"
+    return str(value)

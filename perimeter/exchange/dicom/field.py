@@ -1,0 +1,275 @@
+"""A test as Ophthalmic Visual Field Static Perimetry Measurements (PS3.3 C.8.26), on the 10000 asb scale."""
+
+import json
+import math
+import re
+from statistics import fmean
+
+from pydicom.dataset import Dataset
+from pydicom.sr.coding import Code
+from pydicom.uid import OphthalmicVisualFieldStaticPerimetryMeasurementsStorage
+
+from perimeter.analysis.normals import NOT_FLAGGED
+from perimeter.analysis.result import Analysis, Deviation
+from perimeter.analysis.single_field import analyse
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, Eye
+from perimeter.core.readings import Reading, State
+from perimeter.core.units import db_to_cd_m2
+from perimeter.exchange.dicom import codes
+from perimeter.exchange.dicom.codes import coded, flag, item
+from perimeter.exchange.dicom.instance import MAKER, VERSION, Subject, date_text, instance, short_text, time_text
+from perimeter.exchange.readers.findings import on_our_scale
+from perimeter.exchange.remainder import Remainder
+from perimeter.journal.records import FieldTest, Rate
+
+
+def field_dataset(subject: Subject) -> Dataset:
+    test = subject.test
+    found = [location for location in test.locations if location.db is not None]
+    if not found:
+        raise InputError(f"The test {test.id} measured no location, and DICOM needs at least one.")
+    analysis = analyse(test)
+    dataset = instance(subject, OphthalmicVisualFieldStaticPerimetryMeasurementsStorage)
+    for module in (
+        _protocol(test),
+        _parameters(test),
+        _reliability(test),
+        _measurements(test, found, analysis),
+        _results(found, analysis),
+        _eye_details(test),
+    ):
+        dataset.update(module)
+    _add_private(dataset, test)
+    return dataset
+
+
+def _our_code(kind: str, name: str) -> Code:
+    """DICOM has no code for ZEST and its relatives, nor for a pattern of one's own."""
+    value = re.sub(r"[^A-Z0-9]+", "-", (name or "unknown").upper())[:14]
+    return Code(f"{kind[0]}-{value}", codes.OUR_SCHEME, short_text(f"Visual Field {name or 'Unknown'} Test {kind}"))
+
+
+def _protocol(test: FieldTest) -> Dataset:
+    pattern = codes.PATTERNS.get(test.pattern) or _our_code("Pattern", test.pattern)
+    spelt = test.strategy.replace("-", " ").casefold()
+    standard = next((code for name, code in codes.STRATEGIES.items() if name.casefold() == spelt), None)
+    intent = item(
+        ValueType="CODE",
+        ConceptNameCodeSequence=coded(codes.PROCEDURE_INTENT),
+        ConceptCodeSequence=coded(codes.DIAGNOSTIC),
+    )
+    return item(
+        PerformedProcedureStepStartDate=date_text(test.day) or None,
+        PerformedProcedureStepStartTime=time_text(test.started_at) or None,
+        PerformedProtocolCodeSequence=[
+            *coded(pattern, ProtocolContextSequence=[intent]),
+            *coded(standard or _our_code("Strategy", test.strategy)),
+        ],
+        CodingSchemeIdentificationSequence=[item(CodingSchemeDesignator=codes.OUR_SCHEME, CodingSchemeName=MAKER)],
+    )
+
+
+def _parameters(test: FieldTest) -> Dataset:
+    conditions = test.conditions
+    xs, ys = zip(*(location.point for location in test.locations), strict=True)
+    colour = codes.COLOURS.get(conditions.colour) or _our_code("Colour", conditions.colour)
+    return item(
+        VisualFieldHorizontalExtent=max(max(xs) - min(xs), conditions.size_deg),
+        VisualFieldVerticalExtent=max(max(ys) - min(ys), conditions.size_deg),
+        VisualFieldShape="CIRCLE",
+        MaximumStimulusLuminance=db_to_cd_m2(0),
+        BackgroundLuminance=conditions.background_cd_m2,
+        StimulusColorCodeSequence=coded(colour),
+        BackgroundIlluminationColorCodeSequence=coded(
+            codes.COLOURS["yellow" if conditions.colour == "blue" and conditions.background_cd_m2 > 50 else "white"]
+        ),
+        StimulusArea=math.pi * (conditions.size_deg / 2) ** 2,
+        StimulusPresentationTime=conditions.duration_ms or 0,
+    )
+
+
+def _reliability(test: FieldTest) -> Dataset:
+    reliability, exceeded = test.reliability, test.reliability.exceeded()
+    losses = reliability.fixation_losses
+    checked = losses if losses and losses.trials else None
+    monitors = [
+        *[codes.BLIND_SPOT_MONITORING] * bool(checked),
+        *[codes.OPTICAL_MONITORING] * any(trial.gaze for trial in test.trials),
+    ]
+    fixation = item(
+        FixationMonitoringCodeSequence=[coded(code)[0] for code in monitors or [codes.NO_MONITORING]],
+        FixationCheckedQuantity=checked and checked.trials,
+        PatientNotProperlyFixatedQuantity=checked and checked.errors,
+        ExcessiveFixationLossesDataFlag=flag(losses),
+        ExcessiveFixationLosses=losses and flag("fixation_losses" in exceeded),
+    )
+    rates = {"Positive": reliability.false_positives, "Negative": reliability.false_negatives}
+    any_counted = any(rate and rate.trials for rate in rates.values())
+    catch_trials = item(CatchTrialsDataFlag=flag(any_counted))
+    for kind, rate in rates.items():
+        catch_trials.update(_catch_trials(kind, rate, any_counted, f"false_{kind.lower()}s" in exceeded))
+    return item(
+        FixationSequence=[fixation],
+        VisualFieldCatchTrialSequence=[catch_trials],
+        CommentsOnPatientPerformanceOfVisualField=re.sub(r"[^\S\r\n]|[\x00-\x08\x0e-\x1f\x7f]", " ", test.note) or None,
+    )
+
+
+def _catch_trials(kind: str, rate: Rate | None, any_counted: bool, excessive: bool) -> Dataset:
+    """One flag covers both kinds of count, so a kind that was not measured is 0 of 0."""
+    estimate = rate if rate and not rate.trials else None
+    return item(
+        **{
+            f"{kind}CatchTrialsQuantity": ((rate and rate.trials) or 0) if any_counted else None,
+            f"False{kind}sQuantity": ((rate and rate.errors) or 0) if any_counted else None,
+            f"False{kind}sEstimateFlag": flag(estimate),
+            f"False{kind}sEstimate": estimate and 100 * estimate.share,
+            f"ExcessiveFalse{kind}sDataFlag": flag(rate),
+            f"ExcessiveFalse{kind}s": rate and flag(excessive),
+        }
+    )
+
+
+def _measurements(test: FieldTest, found: list[Reading], analysis: Analysis) -> Dataset:
+    deviations = {deviation.point: deviation for deviation in analysis.locations}
+    fovea_db = test.fovea.db if test.fovea else None
+    return item(
+        MeasurementLaterality=test.eye.side[0].upper(),
+        PresentedVisualStimuliDataFlag=flag(test.presentations is not None),
+        NumberOfVisualStimuli=test.presentations and min(test.presentations, 65535),
+        VisualFieldTestDuration=test.duration_s or 0,
+        FovealSensitivityMeasured=flag(fovea_db is not None),
+        FovealSensitivity=fovea_db,
+        FovealPointNormativeDataFlag="NO",
+        ScreeningBaselineMeasured="NO",
+        BlindSpotLocalized="NO",
+        MinimumSensitivityValue=on_our_scale(0, test.conditions.scale_asb),
+        TestPointNormalsDataFlag=flag(deviations),
+        TestPointNormalsSequence=[_normals(analysis)] if deviations else None,
+        AgeCorrectedSensitivityDeviationAlgorithmSequence=[_algorithm("Total deviation")] if deviations else None,
+        GeneralizedDefectSensitivityDeviationAlgorithmSequence=(
+            [_algorithm("Pattern deviation")] if deviations else None
+        ),
+        VisualFieldTestPointSequence=[
+            _point(location, test.eye, _deviation(deviations.get(location.point)) if deviations else None)
+            for location in found
+        ],
+    )
+
+
+def _point(location: Reading, eye: Eye, deviation: list[Dataset] | None) -> Dataset:
+    return item(
+        VisualFieldTestPointXCoordinate=eye.mirror(location.x),
+        VisualFieldTestPointYCoordinate=location.y,
+        StimulusResults="NOT SEEN" if location.state is State.NOT_SEEN else "SEEN",
+        SensitivityValue=location.db,
+        VisualFieldTestPointNormalsSequence=deviation,
+    )
+
+
+def _deviation(deviation: Deviation | None) -> list[Dataset]:
+    """Empty for a location without normal values, such as one beside the blind spot."""
+    if deviation is None:
+        return []
+    return [
+        item(
+            AgeCorrectedSensitivityDeviationValue=deviation.td_db,
+            AgeCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.td_p),
+            GeneralizedDefectCorrectedSensitivityDeviationFlag=flag(deviation.pd_db is not None),
+            GeneralizedDefectCorrectedSensitivityDeviationValue=deviation.pd_db,
+            GeneralizedDefectCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.pd_p),
+        )
+    ]
+
+
+def _percent(p: float | None) -> float | None:
+    """0 is "not flagged", as in a Humphrey's files, which is what other readers expect."""
+    return 0 if p == NOT_FLAGGED else p and 100 * p
+
+
+def _normals(analysis: Analysis, **more: object) -> Dataset:
+    return item(DataSetName=short_text(analysis.normals or ""), DataSetVersion=VERSION, DataSetSource=MAKER, **more)
+
+
+def _algorithm(name: str, **more: object) -> Dataset:
+    family = Code("ANALYSIS", codes.OUR_SCHEME, "Single-field analysis")
+    return item(AlgorithmFamilyCodeSequence=coded(family), AlgorithmName=name, AlgorithmVersion=VERSION, **more)
+
+
+def _results(found: list[Reading], analysis: Analysis) -> Dataset:
+    levels_db = [point.db for point in found if point.db is not None and point.point not in BESIDE_BLIND_SPOT]
+    has_indices = analysis.md_db is not None and analysis.psd_db is not None
+    return item(
+        VisualFieldMeanSensitivity=fmean(levels_db or [0]) if analysis.mean_db is None else analysis.mean_db,
+        VisualFieldTestNormalsFlag=flag(has_indices),
+        ResultsNormalsSequence=[_indices(analysis)] if has_indices else None,
+        ShortTermFluctuationCalculated="NO",
+        ShortTermFluctuationProbabilityCalculated="NO",
+        CorrectedLocalizedDeviationFromNormalCalculated="NO",
+        CorrectedLocalizedDeviationFromNormalProbabilityCalculated="NO",
+        VisualFieldGlobalResultsIndexSequence=_further_indices(analysis) or None,
+    )
+
+
+def _indices(analysis: Analysis) -> Dataset:
+    md_percent, psd_percent = _percent(analysis.md_p), _percent(analysis.psd_p)
+    return _normals(
+        analysis,
+        GlobalDeviationFromNormal=analysis.md_db,
+        GlobalDeviationProbabilityNormalsFlag=flag(md_percent),
+        GlobalDeviationProbabilitySequence=(
+            [_algorithm("Mean deviation", GlobalDeviationProbability=md_percent)] if md_percent else None
+        ),
+        LocalizedDeviationFromNormal=analysis.psd_db,
+        LocalDeviationProbabilityNormalsFlag=flag(psd_percent),
+        LocalizedDeviationProbabilitySequence=(
+            [_algorithm("Pattern standard deviation", LocalizedDeviationProbability=psd_percent)]
+            if psd_percent
+            else None
+        ),
+    )
+
+
+def _further_indices(analysis: Analysis) -> list[Dataset]:
+    observations = []
+    if analysis.vfi_percent is not None:
+        observations.append(
+            item(
+                ValueType="NUMERIC",
+                ConceptNameCodeSequence=coded(codes.VFI),
+                NumericValue=f"{analysis.vfi_percent:.0f}",
+                MeasurementUnitsCodeSequence=coded(codes.PERCENT),
+            )
+        )
+    if analysis.hemifield:
+        observations.append(
+            item(
+                ValueType="CODE",
+                ConceptNameCodeSequence=coded(codes.HEMIFIELD_TEST),
+                ConceptCodeSequence=coded(codes.HEMIFIELD_RESULTS[analysis.hemifield]),
+            )
+        )
+    return [item(DataObservationSequence=[observation], IndexNormalsFlag="NO") for observation in observations]
+
+
+def _eye_details(test: FieldTest) -> Dataset:
+    lenses = [
+        item(SphericalLensPower=lens.sphere_d, CylinderLensPower=lens.cylinder_d, CylinderAxis=lens.axis_deg)
+        for lens in filter(None, [test.lens])
+    ]
+    details = item(RefractiveParametersUsedOnPatientSequence=lenses, PupilDilated="")
+    details.PupilSize = test.pupil_mm  # present even when empty
+    return item(**{f"OphthalmicPatientClinicalInformation{test.eye.side.capitalize()}EyeSequence": [details]})
+
+
+def _add_private(dataset: Dataset, test: FieldTest) -> None:
+    """The standard has no word for a simulated test, an estimated or unmeasured location, or an interval."""
+    unsaid = [
+        [location.x, location.y, location.state, location.low_db, location.high_db]
+        for location in [*test.locations, *filter(None, [test.fovea])]
+        if location.state is not State.MEASURED or location.low_db is not None
+    ]
+    block = dataset.private_block(codes.PRIVATE_GROUP, codes.PRIVATE_CREATOR, create=True)
+    block.add_new(codes.REMAINDER_ELEMENT, "UT", Remainder.of(test).text())
+    block.add_new(codes.READINGS_ELEMENT, "UT", json.dumps(unsaid, separators=(",", ":")))

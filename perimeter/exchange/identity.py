@@ -1,0 +1,116 @@
+"""Whose test it is. A shared ID alone never makes two people one."""
+
+import re
+from datetime import date
+
+from perimeter.core.settings import checked
+from perimeter.exchange.questions import Answers, Source, UnansweredError
+from perimeter.exchange.readers.findings import NO_ID, Finding
+from perimeter.journal.patients import IdentityError
+from perimeter.journal.records import DAYS_A_YEAR, FieldTest, Patient
+from perimeter.journal.store import Store
+
+AGE_TOLERANCE_YEARS = 2.5  # ages are cut to whole years, and often blurred before a table is shared
+
+
+class ConflictError(UnansweredError):
+    """Two people came under one ID."""
+
+
+class Identities:
+    """The people in one file."""
+
+    def __init__(self, store: Store, source: Source, answers: Answers, *, sole_id: str | None) -> None:
+        self._store = store
+        self._source = source
+        self._answers = answers
+        self._sole_id = sole_id
+        self._confirmed: set[str] = set()
+
+    def confirm(self, patient_id: str) -> None:
+        """The file holds a test that this patient already has, so its ID means the same person."""
+        self._confirmed.add(patient_id)
+
+    def identify(self, found: Finding) -> Patient:
+        """The patient under the ID that the test is to be filed by."""
+        choices = self._source.choices
+        told = self._answers.id_for(self._subject(found)) or (self._sole_id if found.patient.id == NO_ID else None)
+        if told:
+            self.confirm(told)
+        patient_id = told or choices.id_prefix + self._own_id(found)
+        return checked(Patient, {**dict(found.patient), "id": patient_id}, "the patient")
+
+    def admit(self, found: Finding, patient: Patient) -> None:
+        known = self._store.patients.get(patient.id)
+        if known and not (self._details_comparable(known, patient) or self._ages_agree(found, known)):
+            self._require_confirmation(patient)
+        try:
+            if patient != known:
+                self._store.patients.admit(patient)
+        except IdentityError as error:
+            raise self._conflict(found, str(error)) from error
+        self.confirm(patient.id)
+
+    def _subject(self, found: Finding) -> str:
+        return found.person or self._source.name
+
+    def _own_id(self, found: Finding) -> str:
+        patient = found.patient
+        if patient.id != NO_ID:
+            return patient.id
+        made_id = re.sub(r"\W+", "-", found.person)[-64:] if patient.name and patient.birth_date else ""
+        if made_id and self._source.choices.ids_from_names:
+            return made_id
+        namesakes = self._store.patients.search(patient.name) if made_id else []
+        suggestion = next((other.id for other in namesakes if other.birth_date == patient.birth_date), made_id)
+        text = f"The file gives no ID for {found.person or 'its patient'}. What is it?"
+        raise UnansweredError("patient", self._subject(found), text, suggestion=suggestion)
+
+    @staticmethod
+    def _details_comparable(known: Patient, patient: Patient) -> bool:
+        """Then the register itself tells whether they are one person."""
+        return bool((known.birth_date and patient.birth_date) or (known.family_name and patient.family_name))
+
+    def _ages_agree(self, found: Finding, known: Patient) -> bool:
+        """False where there is nothing to compare."""
+        test, (day, age_years) = found.test, self._dated_age(known)
+        if day is None or test.day is None or test.age_years is None:
+            return False
+        expected_years = age_years + (test.day - day).days / DAYS_A_YEAR
+        if abs(test.age_years - expected_years) <= AGE_TOLERANCE_YEARS or self._copied_down(test, known, age_years):
+            return True
+        raise self._conflict(
+            found,
+            f"The ID {known.id!r} already belongs to someone who was about {expected_years:.0f} "
+            f"on {test.day}, not {test.age_years:.0f}.",
+        )
+
+    def _copied_down(self, test: FieldTest, known: Patient, first_age_years: float) -> bool:
+        """Many tables repeat the age at the first visit on every row."""
+        return known.id in self._confirmed and test.age_years == first_age_years
+
+    def _dated_age(self, known: Patient) -> tuple[date | None, float]:
+        if known.birth_date:
+            return known.birth_date, 0
+        rows = self._store.database.rows(
+            "SELECT day, age_years FROM tests WHERE patient = ? AND day IS NOT NULL AND age_years IS NOT NULL "
+            "AND NOT withdrawn ORDER BY simulated, rowid LIMIT 1",
+            (known.id,),
+        )
+        return (date.fromisoformat(rows[0]["day"]), rows[0]["age_years"]) if rows else (None, 0)
+
+    def _require_confirmation(self, patient: Patient) -> None:
+        same = self._source.choices.same_patients
+        if same or patient.id in self._confirmed:
+            return
+        if same is None:
+            text = (
+                f"Some of its IDs, such as {patient.id!r}, are in use here, and no name or date shows whether "
+                "they mean the same people. Do they? (If not, --id-prefix keeps them apart.)"
+            )
+            raise self._source.question("same_patients", text, ["yes", "no"])
+        text = "What shall go before the file's IDs, to keep its patients apart?"
+        raise self._source.question("id_prefix", text, suggestion=f"{self._source.path.stem[:20]}-")
+
+    def _conflict(self, found: Finding, cause: str) -> ConflictError:
+        return ConflictError("patient", self._subject(found), f"{cause} Under which ID shall {found.person} go?")

@@ -1,0 +1,108 @@
+"""What a file does not say, and the user's answers."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from perimeter.core.cells import DateOrder, date_readings
+from perimeter.core.errors import PerimeterError
+from perimeter.core.geometry import Eye
+from perimeter.core.settings import Settings, checked
+from perimeter.journal.records import AgeYears, PatientId
+
+
+class Choices(Settings):
+    """Each fills a gap in a file. None overrides what a file states."""
+
+    patient: Annotated[PatientId, BeforeValidator(str)] | None = None
+    ids_from_names: bool = False
+    id_prefix: str = ""
+    same_patients: bool | None = None
+    eye: Annotated[Eye, BeforeValidator(lambda text: Eye.parse(str(text)))] | None = None
+    scale: float | None = Field(None, ge=10, le=100_000)
+    """The light added at 0 dB, in apostilbs."""
+    pattern: Annotated[str, BeforeValidator(str)] | None = None
+    size: Literal["I", "II", "III", "IV", "V"] | None = None
+    date_order: DateOrder | None = None
+    age: AgeYears | None = None
+    visit_months: float | None = Field(None, gt=0, le=120)
+
+
+class Question(BaseModel):
+    key: str  # answer under this key, or under its part before the colon for every file at once
+    text: str
+    option: str  # the same answer on the command line
+    choices: list[str] = []
+    suggestion: str = ""
+    file: str = ""
+
+
+class UnansweredError(PerimeterError):
+    def __init__(self, topic: str, subject: str, text: str, choices: Sequence[str] = (), suggestion: str = "") -> None:
+        super().__init__(text)
+        option = f"--{topic.replace('_', '-')}"
+        self.question = Question(
+            key=f"{topic}:{subject}", text=text, option=option, choices=list(choices), suggestion=suggestion
+        )
+
+
+class Answers:
+    """Answers by `topic`, for everything, or by `topic:subject`, for one file or one person."""
+
+    def __init__(self, given: Mapping[str, object]) -> None:
+        self._by_subject: dict[str, dict[str, object]] = {"": {}}
+        for key, value in given.items():
+            topic, _, subject = key.partition(":")
+            if value is not None:
+                checked(Choices, {topic: value}, "An answer for the import")
+                self._by_subject.setdefault(subject, {})[topic] = value
+
+    def about_file(self, name: str) -> Choices:
+        return Choices.model_validate(self._by_subject[""] | self._by_subject.get(name, {}))
+
+    def id_for(self, person: str) -> str | None:
+        given = self._by_subject.get(person)
+        return Choices.model_validate(given).patient if person and given else None
+
+
+class Source:
+    """A file being read, with what the user said about it and what the user should be told."""
+
+    def __init__(self, path: Path, choices: Choices) -> None:
+        self.path = path
+        self.name = path.name
+        self.choices = choices
+        self.notes: set[str] = set()
+
+    def question(self, topic: str, text: str, choices: Sequence[str] = (), suggestion: str = "") -> UnansweredError:
+        return UnansweredError(topic, self.name, text, choices, suggestion)
+
+    def scale_asb(self, usual_asb: float | None = None) -> float:
+        """For a file that states no dB scale: the user's word, or else the format's convention."""
+        if self.choices.scale:
+            self.notes.add(f"Read with 0 dB = {self.choices.scale:g} asb, as told.")
+        if scale_asb := self.choices.scale or usual_asb:
+            return scale_asb
+        raise self.question(
+            "scale",
+            "The file does not give its dB scale. How many apostilbs is 0 dB? (Humphrey 10000; Octopus mostly 4000)",
+            ["4000", "10000"],
+        )
+
+    def eye(self) -> Eye:
+        if self.choices.eye:
+            return self.choices.eye
+        raise self.question("eye", "The file does not say which eye was tested. Which was it?", list(Eye))
+
+    def day(self, text: str, order_of_file: DateOrder | None = None) -> date:
+        readings = date_readings(text)
+        if len(set(readings.values())) == 1:
+            return next(iter(readings.values()))
+        if order := order_of_file or self.choices.date_order:
+            return readings[order]
+        raise self.question(
+            "date_order", f"In dates such as {text}, does the day (dmy) or the month (mdy) come first?", list(DateOrder)
+        )

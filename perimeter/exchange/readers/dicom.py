@@ -1,0 +1,303 @@
+"""DICOM's Ophthalmic Visual Field Static Perimetry Measurements."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydicom import dcmread, uid
+from pydicom.dataelem import RawDataElement
+from pydicom.dataset import Dataset
+from pydicom.filereader import read_file_meta_info
+
+from perimeter.analysis.hemifield import Hemifield
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import FOVEA, Eye, Point
+from perimeter.core.patterns import MAX_LOCATIONS
+from perimeter.core.readings import Reading, State
+from perimeter.core.text_files import refuse_oversized
+from perimeter.core.units import STANDARD_SCALE_ASB
+from perimeter.exchange.dicom import codes, elements
+from perimeter.exchange.dicom.elements import first, number, text
+from perimeter.exchange.questions import Source
+from perimeter.exchange.readers import values
+from perimeter.exchange.readers.findings import (
+    Entry,
+    Finding,
+    NoFieldsError,
+    finding,
+    mean_of_repeats,
+    moment,
+    reading,
+    refuse_other_eye,
+)
+from perimeter.exchange.remainder import Remainder
+from perimeter.journal.records import Rate
+
+MAX_DICOM_MB = 4
+_FIELD_CLASS = uid.OphthalmicVisualFieldStaticPerimetryMeasurementsStorage
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_UNSAID = TypeAdapter(list[tuple[float, float, State, float | None, float | None]])
+
+
+def read_dicom(source: Source) -> Iterator[Entry]:
+    with elements.damage_explained():
+        dataset = _open(source.path)
+    yield Entry("", partial(_read_test, source, dataset))
+
+
+def _open(path: Path) -> Dataset:
+    with path.open("rb") as file:
+        has_preamble = file.read(132).endswith(b"DICM")
+    if has_preamble:
+        meta = read_file_meta_info(path)
+        _refuse_other_class(text(meta, "MediaStorageSOPClassUID") or _FIELD_CLASS)
+        if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:  # it could unpack to any size
+            raise InputError("it is deflated. Export it without compression")
+    refuse_oversized(path, MAX_DICOM_MB)
+    dataset = dcmread(path, force=True)
+    if "SOPClassUID" not in dataset:
+        raise InputError("it is cut short" if has_preamble else "it is not a DICOM file")
+    for raw in dataset.elements():
+        if isinstance(raw, RawDataElement) and raw.length not in (_UNDEFINED_LENGTH, len(raw.value or b"")):
+            raise InputError("it is cut short")
+    _refuse_other_class(text(dataset, "SOPClassUID"))
+    return dataset
+
+
+def _refuse_other_class(sop_class: str) -> None:
+    if sop_class == uid.EncapsulatedPDFStorage:
+        raise NoFieldsError("it is a printout wrapped in DICOM, without the values. Export the test as OPV raw data")
+    if sop_class != _FIELD_CLASS:
+        raise NoFieldsError(f"it is DICOM's {uid.UID(sop_class).name[:64]}, not a visual field")
+
+
+def _read_test(source: Source, dataset: Dataset) -> Finding:
+    with elements.damage_explained():
+        protocol = _protocol(dataset)
+        laterality = text(dataset, "MeasurementLaterality") or text(dataset, "Laterality")
+        eye = values.parse_one_eye(laterality) if laterality else source.eye()
+        ours = Remainder.read(_private(dataset, codes.REMAINDER_ELEMENT))
+        scale_asb = _scale_asb(source, dataset)
+        sites = _sites(dataset, eye)
+        locations = [_reading(point, site, scale_asb) for point, site in sites]
+        if not (ours and ours.pattern.startswith("custom")):
+            refuse_other_eye((found.point for found in locations), eye)
+        locations, fovea = _with_unsaid(dataset, locations, _fovea(dataset, scale_asb))
+        person, when = elements.person(dataset), _moment(dataset)
+        details = first(dataset, f"OphthalmicPatientClinicalInformation{eye.side.capitalize()}EyeSequence")
+        lens = first(details, "RefractiveParametersUsedOnPatientSequence")
+        test = {"source": "dicom", **protocol, **(ours.fields_of_test() if ours else {})}
+        test |= {
+            "simulated": bool(ours and ours.simulated) or _marked_simulated(dataset),
+            "conditions": _conditions(dataset, scale_asb, ours),
+        }
+        return finding(
+            person,
+            locations,
+            by_point={} if ours else _maps(sites),
+            eye=eye,
+            **when,
+            **test,
+            age_years=_age_years(dataset, person, when, ours),
+            fovea=fovea,
+            reliability=_reliability(dataset, ours),
+            presentations=dataset.get("NumberOfVisualStimuli"),
+            duration_s=number(dataset, "VisualFieldTestDuration") or None,
+            lens=values.lens_of(
+                *(number(lens, k) for k in ("SphericalLensPower", "CylinderLensPower", "CylinderAxis"))
+            ),
+            pupil_mm=number(details, "PupilSize") or None,
+            note=text(dataset, "CommentsOnPatientPerformanceOfVisualField")[:10_000],
+            reported={} if ours else _indices(dataset),
+        )
+
+
+def _protocol(dataset: Dataset) -> dict[str, str]:
+    named = {}
+    for code in dataset.get("PerformedProtocolCodeSequence") or ():
+        value, meaning = text(code, "CodeValue"), text(code, "CodeMeaning")
+        if other := "Esterman" if "esterman" in meaning.casefold() else codes.NOT_THRESHOLD_TESTS.get(value):
+            raise InputError(f"it is a screening test ({other}), which measures no thresholds")
+        if described := re.fullmatch(r"(?:Visual Field )?(.+) Test (Pattern|Strategy)", meaning):
+            named[described[2].lower()] = described[1]
+        if pattern := codes.name_of(value, codes.PATTERNS):
+            named["pattern"] = pattern
+        if strategy := codes.name_of(value, codes.STRATEGIES) or codes.ZEISS_STRATEGIES.get(value):
+            named["strategy"] = strategy
+    return named
+
+
+def _private(dataset: Dataset, element: int) -> str:
+    """A PACS that has changed the transfer syntax hands private text back as bytes."""
+    try:
+        value = dataset.get_private_item(codes.PRIVATE_GROUP, element, codes.PRIVATE_CREATOR).value or ""
+    except KeyError:
+        return ""
+    return (value.decode("ascii") if isinstance(value, bytes) else str(value)).strip()
+
+
+def _marked_simulated(dataset: Dataset) -> bool:
+    """These marks outlive an anonymiser, which drops private elements."""
+    described = text(dataset, "SeriesDescription").startswith(codes.SIMULATED)
+    return described or text(dataset, "QualityControlSubject") == "YES"
+
+
+def _scale_asb(source: Source, dataset: Dataset) -> float:
+    brightest_cd_m2 = number(dataset, "MaximumStimulusLuminance")
+    if not brightest_cd_m2 or brightest_cd_m2 < 0 or brightest_cd_m2 in (4000, 10000):  # apostilbs, by the look of it
+        return source.scale_asb()
+    return float(f"{brightest_cd_m2 * math.pi:.3g}")
+
+
+def _sites(dataset: Dataset, eye: Eye) -> list[tuple[Point, Dataset]]:
+    sites = []
+    for site in dataset.get("VisualFieldTestPointSequence") or ():
+        x, y = number(site, "VisualFieldTestPointXCoordinate"), number(site, "VisualFieldTestPointYCoordinate")
+        if x is None or y is None:
+            raise InputError("a test point lacks its position")
+        sites.append(((eye.mirror(x), y), site))
+        if len(sites) > MAX_LOCATIONS:
+            raise InputError(f"it has more than the limit of {MAX_LOCATIONS} test points")
+    return sites
+
+
+def _reading(point: Point, site: Dataset, scale_asb: float) -> Reading:
+    result, level_db = text(site, "StimulusResults"), number(site, "SensitivityValue")
+    if result == "NOT SEEN":
+        retest_db = number(site, "RetestSensitivityValue") if text(site, "RetestStimulusSeen") == "YES" else None
+        if retest_db is None:
+            return replace(reading(point, max(level_db or 0, 0), scale_asb), state=State.NOT_SEEN)
+        return reading(point, mean_of_repeats([-1, retest_db]), scale_asb)
+    if result not in ("SEEN", "SEEN AT MAX"):
+        raise InputError(f"a test point has the unknown result {result[:20]!r}")
+    if level_db is None and result == "SEEN":
+        raise InputError("its points are seen or not seen, without thresholds, as in a screening test")
+    retest_db = -1 if text(site, "RetestStimulusSeen") == "NO" else number(site, "RetestSensitivityValue")
+    if retest_db is None or "RetestSensitivityValue" not in site:
+        return reading(point, level_db or 0, scale_asb)
+    return reading(point, mean_of_repeats([level_db or 0, retest_db]), scale_asb)
+
+
+def _fovea(dataset: Dataset, scale_asb: float) -> Reading | None:
+    level_db = number(dataset, "FovealSensitivity")
+    measured = level_db is not None and text(dataset, "FovealSensitivityMeasured") != "NO"
+    return reading(FOVEA, level_db, scale_asb) if measured else None
+
+
+def _with_unsaid(
+    dataset: Dataset, locations: list[Reading], fovea: Reading | None
+) -> tuple[list[Reading], Reading | None]:
+    """Our own files add each location's state and interval."""
+    private = _private(dataset, codes.READINGS_ELEMENT)
+    unsaid = {(x, y): rest for x, y, *rest in _UNSAID.validate_json(private or "[]")}
+
+    def completed(found: Reading) -> Reading:
+        state, low_db, high_db = unsaid.get(found.point, (found.state, None, None))
+        said = found.point != FOVEA and (found.state, state) != (State.MEASURED, State.ESTIMATED)
+        return replace(found, state=found.state if said else state, low_db=low_db, high_db=high_db)
+
+    present = {found.point for found in locations}
+    unmeasured = [
+        Reading(*point, None, State.NOT_MEASURED)
+        for point, (state, *_) in unsaid.items()
+        if state is State.NOT_MEASURED and point not in present
+    ]
+    return [*map(completed, locations), *unmeasured], fovea and completed(fovea)
+
+
+def _moment(dataset: Dataset) -> dict[str, Any]:
+    for event in ("PerformedProcedureStepStart", "Acquisition", "Series", "Study", "Content"):
+        if day := elements.day(dataset, f"{event}Date"):
+            return moment(day, elements.clock(dataset, f"{event}Time"))
+    return moment(None, None)
+
+
+def _age_years(dataset: Dataset, person: dict[str, Any], when: dict[str, Any], ours: Remainder | None) -> float | None:
+    """None leaves it to the birth date."""
+    if person["birth_date"] and when["day"]:
+        return None
+    written = re.fullmatch(r"(\d+)Y", text(dataset, "PatientAge"))
+    if ours and ours.age_years is not None and written and int(written[1]) == int(ours.age_years):
+        return ours.age_years
+    return float(written[1]) if written else None
+
+
+def _conditions(dataset: Dataset, scale_asb: float, ours: Remainder | None) -> dict[str, Any]:
+    area_deg2 = number(dataset, "StimulusArea")
+    colour = first(dataset, "StimulusColorCodeSequence")
+    stated = {
+        "size_deg": 2 * math.sqrt(area_deg2 / math.pi) if area_deg2 else None,
+        "background_cd_m2": number(dataset, "BackgroundLuminance"),
+        "duration_ms": round(number(dataset, "StimulusPresentationTime") or 0) or None,
+    }
+    if ours:  # its own figures are exact, unless the standard ones were changed since
+        exact = ours.conditions.model_dump()
+        changed = {k: v for k, v in stated.items() if v and not math.isclose(v, exact[k] or 0, rel_tol=1e-4)}
+        return exact | changed | ({} if scale_asb == STANDARD_SCALE_ASB else {"scale_asb": scale_asb})
+    return {
+        "device": text(dataset, "ManufacturerModelName") or text(dataset, "Manufacturer"),
+        "scale_asb": scale_asb,
+        "colour": codes.name_of(text(colour, "CodeValue"), codes.COLOURS)
+        or text(colour, "CodeMeaning").casefold()
+        or "white",
+        **{name: round(value, 4) for name, value in stated.items() if value is not None},
+    }
+
+
+def _reliability(dataset: Dataset, ours: Remainder | None) -> dict[str, Rate | None]:
+    fixation, catch_trials = first(dataset, "FixationSequence"), first(dataset, "VisualFieldCatchTrialSequence")
+    losses = values.counted(
+        number(fixation, "PatientNotProperlyFixatedQuantity"), number(fixation, "FixationCheckedQuantity")
+    )
+    if not losses and ours and ours.fixation_share is not None:
+        losses = Rate(share=ours.fixation_share)
+    return {
+        "false_positives": _catch_rate(catch_trials, "Positive"),
+        "false_negatives": _catch_rate(catch_trials, "Negative"),
+        "fixation_losses": losses,
+        "early_presses": ours.early_presses if ours else None,
+    }
+
+
+def _catch_rate(catch_trials: Dataset, kind: str) -> Rate | None:
+    """A Humphrey prints its estimate where it has one."""
+    estimated = text(catch_trials, f"False{kind}sEstimateFlag") != "NO"
+    estimate = values.estimated(number(catch_trials, f"False{kind}sEstimate")) if estimated else None
+    if estimate or text(catch_trials, "CatchTrialsDataFlag") == "NO":
+        return estimate
+    errors, trials = number(catch_trials, f"False{kind}sQuantity"), number(catch_trials, f"{kind}CatchTrialsQuantity")
+    return values.counted(errors, trials)
+
+
+def _maps(sites: list[tuple[Point, Dataset]]) -> dict[str, dict[Point, float | None]]:
+    keywords = {
+        "td_db": "AgeCorrectedSensitivityDeviationValue",
+        "pd_db": "GeneralizedDefectCorrectedSensitivityDeviationValue",
+    }
+    return {
+        name: {point: number(first(site, "VisualFieldTestPointNormalsSequence"), keyword) for point, site in sites}
+        for name, keyword in keywords.items()
+    }
+
+
+def _indices(dataset: Dataset) -> dict[str, Any]:
+    results = first(dataset, "ResultsNormalsSequence")
+    indices: dict[str, Any] = {
+        "md_db": number(results, "GlobalDeviationFromNormal"),
+        "psd_db": number(results, "LocalizedDeviationFromNormal"),
+    }
+    for index in dataset.get("VisualFieldGlobalResultsIndexSequence") or ():
+        observation = first(index, "DataObservationSequence")
+        concept = text(first(observation, "ConceptNameCodeSequence"), "CodeValue")
+        if concept == codes.VFI.value:
+            indices["vfi_percent"] = number(observation, "NumericValue")
+        elif concept == codes.HEMIFIELD_TEST.value:
+            result = text(first(observation, "ConceptCodeSequence"), "CodeValue")
+            old_within = result == codes.OLD_WITHIN_LIMITS
+            indices["ght"] = Hemifield.WITHIN.value if old_within else codes.name_of(result, codes.HEMIFIELD_RESULTS)
+    return indices

@@ -1,0 +1,164 @@
+"""The Octopus's EyeSuite export, in the template that visualFields expects: one test a line, and no header."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from perimeter.core.cells import MISSING, parse_number
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.readings import Reading
+from perimeter.core.tables import MAX_LINES_ABOVE_HEADER, opening_lines, split_lines
+from perimeter.core.text_files import Lines
+from perimeter.core.units import GOLDMANN_DEG
+from perimeter.exchange.questions import Source
+from perimeter.exchange.readers import values
+from perimeter.exchange.readers.findings import (
+    Entry,
+    Finding,
+    finding,
+    mean_of_repeats,
+    moment,
+    on_our_scale,
+    reading,
+    refuse_other_eye,
+)
+
+Value = TypeVar("Value")
+
+# Columns count from 1, as EyeSuite's template does.
+_COLUMN = {
+    "ID": 1, "surname": 2, "first name": 3, "birth date": 4, "sex": 5, "device": 11, "eye": 18, "pattern": 19,
+    "size": 20, "stimulus ms": 21, "luminance": 22, "strategy": 23, "method": 24, "duration": 26, "date": 27,
+    "time": 28, "points": 30, "questions": 31, "FP trials": 33, "FP errors": 34, "FN trials": 35, "FN errors": 36,
+    "note": 37, "sphere": 38, "cylinder": 39, "axis": 40, "acuity": 41,
+}  # fmt: skip
+_CELLS_BEFORE_POINTS = 43
+_CELLS_A_POINT = 5
+_NOT_TESTED = -1
+_EYES = {0: "OD", 1: "OS", 3: "both"}
+_SIZES_DEG = dict(enumerate(GOLDMANN_DEG.values(), 1))
+_STRATEGIES = {0: "Normal", 1: "Dynamic", 2: "2LT", 3: "Low vision", 4: "1LT", 6: "TOP", 11: "GATE"}
+_METHODS: dict[int, dict[str, Any]] = {0: {}, 1: {"colour": "blue", "background_cd_m2": 100}}
+_USUAL_LUMINANCE = "127"  # 4000 asb is 1273 cd/m²
+
+
+def eyesuite_delimiter(lines: Lines) -> str | None:
+    """None if the file is no EyeSuite export."""
+    opening = opening_lines(lines)
+    for delimiter in ";,\t|":
+        with suppress(InputError):
+            first = islice(split_lines(opening, delimiter, ""), MAX_LINES_ABOVE_HEADER)
+            if any(_Line(cells).is_test for _, cells in first):
+                return delimiter
+    return None
+
+
+def read_eyesuite(source: Source, lines: Lines, delimiter: str) -> Iterator[Entry]:
+    for number, cells in split_lines(lines(), delimiter, source.name):
+        line = _Line(cells)
+        if line.holds_data:
+            yield Entry(f"line {number}", partial(_read_test, source, line))
+
+
+class _Line:
+    def __init__(self, cells: list[str]) -> None:
+        self.cells = cells
+
+    def __getitem__(self, name: str) -> str:
+        return self.cells[_COLUMN[name] - 1] if _COLUMN[name] <= len(self.cells) else ""
+
+    @property
+    def holds_data(self) -> bool:
+        """False for a title, a heading or a footnote."""
+        return any(character.isdigit() for character in self["birth date"] + self["eye"] + self["date"])
+
+    @property
+    def is_test(self) -> bool:
+        numbers = self["eye"] + self["points"]
+        return len(self.cells) > _CELLS_BEFORE_POINTS and numbers.isdigit() and ":" in self["duration"]
+
+    def parse(self, name: str, convert: Callable[[str], Value]) -> Value:
+        try:
+            return convert(self[name])
+        except InputError as error:
+            raise InputError(f"column {_COLUMN[name]} ({name}): {error}") from error
+
+    def optional(self, name: str, convert: Callable[[str], Value]) -> Value | None:
+        return None if self[name].casefold() in MISSING else self.parse(name, convert)
+
+    def number(self, name: str) -> float | None:
+        return self.optional(name, parse_number)
+
+    def decoded(self, name: str, meanings: dict[int, Value]) -> Value:
+        code = self.parse(name, values.parse_count)
+        if code not in meanings:
+            raise InputError(f"column {_COLUMN[name]} ({name}) has the unknown code {code}")
+        return meanings[code]
+
+
+def _read_test(source: Source, line: _Line) -> Finding:
+    eye = values.parse_one_eye(line.decoded("eye", _EYES))
+    strategy = line.decoded("strategy", _STRATEGIES)
+    if strategy.endswith("LT"):
+        raise InputError(f"{strategy} is a screening test, which measures no thresholds")
+    scale_asb = _scale_asb(source, line)
+    locations, normal_db = _locations(line, eye, scale_asb)
+    refuse_other_eye(normal_db, eye)
+    person = {
+        "id": line["ID"],
+        "family_name": line["surname"],
+        "given_name": line["first name"],
+        "birth_date": line.optional("birth date", source.day),
+        "sex": values.sex_of(line["sex"]),
+    }
+    return finding(
+        person,
+        locations,
+        by_point={"normal_db": normal_db},
+        eye=eye,
+        source="eyesuite",
+        **moment(line.parse("date", source.day), line.optional("time", values.parse_time)),
+        pattern=line["pattern"],
+        strategy=strategy,
+        conditions={
+            "device": line["device"],
+            "scale_asb": scale_asb,
+            "size_deg": line.decoded("size", _SIZES_DEG),
+            "duration_ms": line.optional("stimulus ms", values.parse_count),
+            **line.decoded("method", _METHODS),
+        },
+        reliability={
+            "false_positives": values.counted(line.number("FP errors"), line.number("FP trials")),
+            "false_negatives": values.counted(line.number("FN errors"), line.number("FN trials")),
+        },
+        presentations=line.optional("questions", values.parse_count),
+        duration_s=line.optional("duration", values.parse_duration_s),
+        lens=values.lens_of(line.number("sphere"), line.number("cylinder"), line.number("axis")),
+        acuity=line["acuity"],
+        note=line["note"],
+    )
+
+
+def _scale_asb(source: Source, line: _Line) -> float:
+    if line["luminance"] == _USUAL_LUMINANCE and not source.choices.scale:
+        source.notes.add(f"EyeSuite's luminance {_USUAL_LUMINANCE} was read as 0 dB = 4000 asb. --scale gives another.")
+        return 4000
+    return source.scale_asb()
+
+
+def _locations(line: _Line, eye: Eye, scale_asb: float) -> tuple[list[Reading], dict[Point, float | None]]:
+    count = line.parse("points", values.parse_count)
+    cells = line.cells[_CELLS_BEFORE_POINTS:][: count * _CELLS_A_POINT]  # filler follows
+    if len(cells) < count * _CELLS_A_POINT:
+        raise InputError(f"it ends after {len(cells) // _CELLS_A_POINT} of its {count} points")
+    locations, normal_db = [], dict[Point, float | None]()
+    for start in range(0, len(cells), _CELLS_A_POINT):
+        x, y, *phases, normal = map(parse_number, cells[start : start + _CELLS_A_POINT])  # all in tenths
+        point = (eye.mirror(x / 10), y / 10)
+        levels_db = [tenths / 10 or -1 for tenths in phases if tenths != _NOT_TESTED]  # 0 is "not seen"
+        locations.append(reading(point, mean_of_repeats(levels_db) if levels_db else None, scale_asb))
+        normal_db[point] = on_our_scale(normal / 10, scale_asb) if normal > 0 else None
+    return locations, normal_db

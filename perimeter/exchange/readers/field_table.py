@@ -1,0 +1,125 @@
+"""Tables with one field a row, all in right-eye format: visualFields, UWHVF, LEI-SFD, and columns such as x-9_y21."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, time
+from functools import partial
+from typing import Any
+
+from perimeter.core.cells import parse_number
+from perimeter.core.field_tables import point_columns
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, FOVEA, Point
+from perimeter.core.patterns import pattern_of
+from perimeter.core.readings import Reading, State
+from perimeter.core.spreadsheet import unguard
+from perimeter.core.tables import Row, Table
+from perimeter.core.units import STANDARD_SCALE_ASB
+from perimeter.exchange.questions import Source
+from perimeter.exchange.readers import layouts
+from perimeter.exchange.readers.findings import Entry, Finding, finding, moment, on_our_scale
+from perimeter.exchange.readers.rows import day_of, eye_of, optional, readings_of, text_of
+from perimeter.exchange.readers.values import parse_duration_s, parse_share, parse_time, sex_of
+from perimeter.exchange.remainder import Remainder
+
+HUMPHREY_PATTERNS = {"24-2", "24-2C", "30-2", "10-2"}
+_SHARES = {"false_positives": "fpr", "false_negatives": "fnr", "fixation_losses": "fl"}
+_UWHVF_INDICES = {"mean_db": "ms", "md_db": "mtd", "psd_db": "psd", "general_height_db": "gh"}
+
+
+def read_field_table(source: Source, table: Table) -> Iterator[Entry]:
+    reader = _TableReader(source, table)
+    for row in table:
+        yield Entry(f"line {row.line}", partial(reader.read, row))
+
+
+class _TableReader:
+    def __init__(self, source: Source, table: Table) -> None:
+        self._source = source
+        self._format = "table"
+        self._columns = point_columns(table.columns)
+        self._td_columns = point_columns(table.columns, "td_")
+        if not self._columns:
+            self._find_numbered_columns(table)
+        layouts.refuse_deviations(table, list(self._columns.values()))
+        pattern = pattern_of(self._columns.keys() - {FOVEA} or self._columns)
+        self._usual_asb = STANDARD_SCALE_ASB if pattern.name in HUMPHREY_PATTERNS else None
+        self._rnfl_columns = {
+            (match[1] or match[2]).upper(): column
+            for column in table.columns
+            if (match := re.fullmatch(r"rnfl_(.+)_um|oct\.(.+)", column))
+        }
+
+    def _find_numbered_columns(self, table: Table) -> None:
+        prefix = next(prefix for prefix in layouts.FORMAT_OF_PREFIX if f"{prefix}1" in table.columns)
+        self._format = layouts.FORMAT_OF_PREFIX[prefix]
+        columns = layouts.sensitivity_columns(table, prefix)
+        ours = next((Remainder.read(row.text("type")) for row in table), None)
+        points = layouts.points_by_count(self._source, len(columns), ours.pattern if ours else "")
+        self._columns = dict(zip(points, columns, strict=True))
+        for td_prefix in ("td_", "td."):
+            numbered = {point: f"{td_prefix}{number}" for number, point in enumerate(points, 1)}
+            self._td_columns |= {point: column for point, column in numbered.items() if column in table.columns}
+
+    def read(self, row: Row) -> Finding:
+        ours = Remainder.read(row.text("type"))
+        person = {
+            "id": unguard(text_of(row, "patient", "patient_id", "patientid", "patid", "person", "id")),
+            "birth_date": day_of(row, self._source, "birth_date", "date_of_birth", "dob"),
+            "sex": sex_of(text_of(row, "sex", "gender")),
+        }
+        day = day_of(row, self._source, "date", "test_date", "exam_date", "visit_date")
+        visit = optional(row, parse_number, "visit", "fieldn")
+        clock = optional(row, parse_time, "time")
+        locations, marks = self._own_export(row, ours) if ours else self._foreign(row)
+        reliability = {name: optional(row, parse_share, column) for name, column in _SHARES.items()}
+        return finding(
+            person,
+            [found for found in locations if found.db is not None or found.point not in BESIDE_BLIND_SPOT],
+            by_point={"td_db": self._deviations(row)},
+            eye=eye_of(row, self._source),
+            **moment(day, None if clock == time() else clock),  # midnight stands for "not known"
+            age_years=self._age_years(row, day, visit, born=bool(person["birth_date"])),
+            reliability=reliability | {"early_presses": ours.early_presses if ours else None},
+            duration_s=optional(row, parse_duration_s, "duration"),
+            reported={"visit": visit, **self._reported(row)},
+            **marks,
+        )
+
+    def _foreign(self, row: Row) -> tuple[list[Reading], dict[str, Any]]:
+        humphrey = self._format == "uwhvf"
+        scale_asb = STANDARD_SCALE_ASB if humphrey else self._source.scale_asb(self._usual_asb)
+        conditions = {"scale_asb": scale_asb, "device": "Humphrey" if humphrey else ""}
+        locations = readings_of(row, self._columns, scale_asb, zero_is_unseen=humphrey)
+        return locations, {"source": self._format, "conditions": conditions}
+
+    def _own_export(self, row: Row, ours: Remainder) -> tuple[list[Reading], dict[str, Any]]:
+        """Its levels are on our scale, and "not seen" means at the brightest of the device that it names."""
+        brightest_db = on_our_scale(0, ours.scale_asb)
+        locations = [
+            replace(found, db=brightest_db) if found.state is State.NOT_SEEN else found
+            for found in readings_of(row, self._columns, STANDARD_SCALE_ASB)
+        ]
+        return locations, ours.fields_of_test()
+
+    def _age_years(self, row: Row, day: date | None, visit: float | None, *, born: bool) -> float | None:
+        choices = self._source.choices
+        age_years = optional(row, parse_number, "age", "age_years", "age_at_test")
+        if age_years is None and not (day and born):
+            age_years = choices.age
+            if age_years is None:
+                self._source.notes.add("It gives no ages, which normal values need. --age supplies one.")
+        if age_years is not None and visit and choices.visit_months and not day:
+            return age_years + (visit - 1) * choices.visit_months / 12
+        return age_years
+
+    def _deviations(self, row: Row) -> dict[Point, float | None]:
+        return {point: row.optional_number(column) for point, column in self._td_columns.items()}
+
+    def _reported(self, row: Row) -> dict[str, Any]:
+        indices = _UWHVF_INDICES if self._format == "uwhvf" else {}
+        thicknesses = {sector: row.optional_number(column) for sector, column in self._rnfl_columns.items()}
+        return {
+            **{name: row.optional_number(column) for name, column in indices.items()},
+            "rnfl_um": {sector: um for sector, um in thicknesses.items() if um is not None},
+        }

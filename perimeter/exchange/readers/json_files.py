@@ -1,0 +1,114 @@
+"""Our own JSON, and UWHVF's."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, Eye
+from perimeter.core.patterns import PRINTED_POINTS
+from perimeter.core.settings import checked
+from perimeter.core.text_files import read_text, refuse_oversized
+from perimeter.core.units import STANDARD_SCALE_ASB
+from perimeter.exchange.json_layout import FORMAT, VERSION, ExportedTest
+from perimeter.exchange.questions import Source
+from perimeter.exchange.readers.findings import Entry, Finding, NoFieldsError, finding, reading
+from perimeter.exchange.readers.values import sex_of
+
+MAX_JSON_MB = 256
+MAX_NESTING = 32
+_NO_POINT = 100
+
+
+def read_json(source: Source) -> Iterator[Entry]:
+    refuse_oversized(source.path, MAX_JSON_MB)
+    text = read_text(source.path, MAX_JSON_MB)
+    if f'"{FORMAT}"' not in text and '"hvf' not in text:
+        raise NoFieldsError("it is JSON, but neither Perimeter's export nor UWHVF's")
+    try:
+        document = json.loads(text, object_hook=_without_grids)
+    except ValueError as error:
+        raise InputError(f"its JSON is damaged: {error}") from error
+    except RecursionError as error:
+        raise _too_deep() from error
+    del text
+    yield from _own_entries(document) if document.get("format") == FORMAT else _uwhvf_entries(document)
+
+
+def _too_deep() -> InputError:
+    return InputError(f"it is nested more than {MAX_NESTING} deep")
+
+
+def _without_grids(values: dict[str, Any]) -> dict[str, Any]:
+    """UWHVF holds each field twice. Dropping one as it is parsed halves the memory."""
+    for name in ("hvf", "td"):
+        if f"{name}_seq" in values:
+            values.pop(name, None)
+    return values
+
+
+def _own_entries(document: dict[str, Any]) -> Iterator[Entry]:
+    if document.get("version") != VERSION:
+        raise InputError(f"it is of another version than {VERSION}. Upgrade Perimeter")
+    tests = document.get("tests")
+    for number, exported in enumerate(tests if isinstance(tests, list) else [], 1):
+        yield Entry(f"test {number}", partial(_read_own, exported))
+
+
+def _read_own(values: object) -> Finding:
+    level = [values]
+    for _ in range(MAX_NESTING):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+    if level:
+        raise _too_deep()
+    exported = checked(ExportedTest, values, "the test")
+    return finding(dict(exported.person), **{name: value for name, value in exported if name != "person"})
+
+
+class _UwhvfTest(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    age: float
+    hvf_seq: list[float] = []
+    td_seq: list[float | None] = []
+    hvf: list[list[float]] = []
+
+
+def _uwhvf_entries(document: dict[str, Any]) -> Iterator[Entry]:
+    patients = document.get("data")
+    if not isinstance(patients, dict) or not all(isinstance(record, dict) for record in patients.values()):
+        raise InputError('it has no "data" with a record for each patient, as UWHVF has')
+    for patient_id, record in patients.items():
+        person = {"id": patient_id, "sex": sex_of(str(record.get("gender")))}
+        for side in "RL":
+            tests = record.get(side) or []
+            for number, values in enumerate(tests if isinstance(tests, list) else [tests], 1):
+                place = f"patient {patient_id}, eye {side}, test {number}"
+                yield Entry(place, partial(_read_uwhvf, person, Eye.parse(side), values))
+
+
+def _read_uwhvf(person: dict[str, str], eye: Eye, values: object) -> Finding:
+    test = checked(_UwhvfTest, values, "the test")
+    points = PRINTED_POINTS["24-2"]
+    levels_db = test.hvf_seq or [level for row in test.hvf for level in row if level != _NO_POINT]
+    if len(levels_db) != len(points):
+        raise InputError(f"it has {len(levels_db)} sensitivities, where a 24-2 has {len(points)}")
+    deviations = dict(zip(points, test.td_seq, strict=True)) if len(test.td_seq) == len(points) else {}
+    return finding(
+        person,
+        [reading(point, level or -1, STANDARD_SCALE_ASB) for point, level in zip(points, levels_db, strict=True)],
+        # Beside the blind spot, UWHVF repeats the sensitivity in place of a deviation.
+        by_point={"td_db": {point: td for point, td in deviations.items() if point not in BESIDE_BLIND_SPOT}},
+        eye=eye,
+        source="uwhvf",
+        age_years=test.age,
+        conditions={"device": "Humphrey"},
+    )

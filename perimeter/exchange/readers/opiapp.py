@@ -1,0 +1,158 @@
+"""opiApp's result files. A test's stimulus log, where it lies beside the result or in logs/, adds the presentations."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from perimeter.core.cells import parse_number
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import FOVEA, Eye, Point
+from perimeter.core.point_files import parse_db
+from perimeter.core.settings import checked
+from perimeter.core.tables import Row, Table, read_table
+from perimeter.core.units import STANDARD_BACKGROUND_CD_M2, STANDARD_SCALE_ASB, cd_m2_to_db
+from perimeter.exchange.questions import Source
+from perimeter.exchange.readers import layouts
+from perimeter.exchange.readers.findings import Entry, Finding, finding, moment, on_our_scale, reading
+from perimeter.exchange.readers.rows import day_of, eye_of, optional, readings_of
+from perimeter.exchange.readers.values import counted, parse_count, parse_duration_s, parse_time
+from perimeter.journal.records import Trial, TrialKind
+
+EARLY_MS = 150
+MAX_LOG_LINES = 20_000
+LOGS_MIRRORED_SINCE = datetime(2023, 9, 16)  # before this, a left eye's log held positions as the eye saw them
+_STANDARD_GRIDS = {"p24d2": "24-2", "p30d2": "30-2", "p10d2": "10-2", "g1": "G"}
+_KINDS = {
+    "N": TrialKind.THRESHOLD,
+    "F": TrialKind.FOVEA,
+    "FP": TrialKind.FALSE_POSITIVE,
+    "FN": TrialKind.FALSE_NEGATIVE,
+}
+
+
+def is_result(columns: Sequence[str]) -> bool:
+    return {"machine", "grid", "l1"} <= set(columns)
+
+
+def is_log(columns: Sequence[str]) -> bool:
+    return {"loc", "x", "y", "level", "type", "seen"} <= set(columns)
+
+
+def read_opiapp(source: Source, table: Table) -> Iterator[Entry]:
+    columns = layouts.sensitivity_columns(table, "l")
+    for row in table:
+        yield Entry(f"line {row.line}", partial(_read_result, source, row, columns))
+
+
+def _read_result(source: Source, row: Row, columns: list[str]) -> Finding:
+    if row.text("perimetry").casefold() == "size":
+        raise row.error("size perimetry varies the stimulus's area, so its dB are not those of luminance")
+    eye = eye_of(row, source)
+    when = moment(day_of(row, source, "date"), optional(row, parse_time, "time"))
+    log = _read_log(source.path.parent, row, when["started_at"])
+    points = _points(source, row, len(columns), log, eye, when["started_at"])
+    machine = row.text("machine")
+    known_asb = _known_scale_asb(machine, log)
+    scale_asb = known_asb or source.scale_asb()
+    # A phone's log may count the background into a catch trial's light, so only its answers are used.
+    trials = [_trial(line, points, scale_asb) for line in log if known_asb or _kind(line) is TrialKind.THRESHOLD]
+    presses = [trial for trial in trials if trial.seen and trial.response_ms]
+    fovea_db = optional(row, parse_db, "foveadb")
+    return finding(
+        {"id": row.text("id")},
+        readings_of(row, dict(zip(points, columns, strict=True)), scale_asb),
+        eye=eye,
+        source="opiapp",
+        simulated=machine.casefold().startswith("sim"),
+        **when,
+        age_years=row.optional_number("age"),
+        pattern=row.text("grid"),
+        strategy=row.text("algorithm"),
+        conditions={
+            "device": machine,
+            "scale_asb": scale_asb,
+            "background_cd_m2": row.optional_number("background") or STANDARD_BACKGROUND_CD_M2,
+            "size_deg": row.number("size"),
+        },
+        fovea=None if fovea_db is None else reading(FOVEA, fovea_db, scale_asb),
+        reliability={
+            "false_positives": counted(row.optional_number("fp"), row.optional_number("fpt")),
+            "false_negatives": counted(row.optional_number("fn"), row.optional_number("fnt")),
+            # The column rt150 is no use here: it counts every missed stimulus as a press at 0 ms.
+            "early_presses": counted(sum(trial.early for trial in presses), len(presses)),
+        },
+        presentations=optional(row, parse_count, "npres"),
+        duration_s=optional(row, parse_duration_s, "duration"),
+        note=row.text("comments") if row.has("comments") else "",
+        trials=trials,
+    )
+
+
+def _read_log(folder: Path, row: Row, started_at: datetime | None) -> list[Row]:
+    name = f"{row.text('id')}_{row.text('grid')}_{started_at:%Y%m%d_%H%M%S}.csv" if started_at else ""
+    if not name or Path(name).name != name or not name.isprintable():  # a cell must not lead to another folder
+        return []
+    path = next((path for path in (folder / name, folder / "logs" / name) if path.is_file()), None)
+    lines = []
+    for line in read_table(path, is_log, "the columns of an opiApp log") if path else ():
+        if line.line > MAX_LOG_LINES:
+            raise line.error(f"a log holds at most {MAX_LOG_LINES} presentations")
+        lines.append(line)
+    return lines
+
+
+def _kind(line: Row) -> TrialKind:
+    if kind := _KINDS.get(line.text("type").upper()):
+        return kind
+    raise line.error(f"the type {line.text('type')!r} is none of {', '.join(_KINDS)}")
+
+
+def _points(
+    source: Source, row: Row, count: int, log: list[Row], eye: Eye, started_at: datetime | None
+) -> Sequence[Point]:
+    standard = _STANDARD_GRIDS.get(row.text("grid").casefold(), "")
+    as_seen = started_at is not None and started_at < LOGS_MIRRORED_SINCE
+    logged = {
+        line.number("loc"): (eye.mirror(line.number("x")) if as_seen else line.number("x"), line.number("y"))
+        for line in log
+        if _kind(line) is TrialKind.THRESHOLD
+    }
+    if standard or logged.keys() != set(range(1, count + 1)):
+        return layouts.points_as_told(source, count, standard)
+    return [logged[number] for number in sorted(logged)]
+
+
+def _known_scale_asb(machine: str, log: list[Row]) -> float | None:
+    """An Octopus has two scales, which a logged level and its luminance tell apart. A phone's is its own."""
+    name = machine.casefold()
+    if name.startswith("sim") or name in {"imo", "compass"}:
+        return STANDARD_SCALE_ASB
+    line = next((line for line in log if _kind(line) is TrialKind.THRESHOLD), None)
+    if name != "octopus900" or line is None:
+        return None
+    logged_asb = line.number("lum") * math.pi * 10 ** (line.parse("level", parse_db) / 10)
+    return next((asb for asb in (4000.0, 10000.0) if math.isclose(logged_asb, asb, rel_tol=0.05)), None)
+
+
+def _trial(line: Row, points: Sequence[Point], scale_asb: float) -> Trial:
+    kind, number = _kind(line), line.parse("loc", parse_count)
+    if not 1 <= number <= len(points):
+        raise line.error(f"there is no location {number}")
+    x, y = FOVEA if kind is TrialKind.FOVEA else points[number - 1]
+    if kind in (TrialKind.THRESHOLD, TrialKind.FOVEA):
+        level_db = on_our_scale(line.number("level"), scale_asb)
+    else:  # a catch trial's level is logged as -1
+        level_db = round(line.parse("lum", lambda text: cd_m2_to_db(parse_number(text))), 2)
+    seen = line.parse("seen", _parse_truth)
+    response_ms = (line.optional_number("time") or None) if seen else None
+    values = {"x": x, "y": y, "db": level_db, "seen": seen, "kind": kind, "response_ms": response_ms}
+    values |= {"early": bool(response_ms and response_ms < EARLY_MS), "elapsed_s": line.optional_number("tt")}
+    return checked(Trial, values, f"{line.table.source}, line {line.line}")
+
+
+def _parse_truth(text: str) -> bool:
+    if text.casefold() not in {"true", "false", "1", "0"}:
+        raise InputError(f"{text!r} is neither TRUE nor FALSE")
+    return text.casefold() in {"true", "1"}

@@ -1,0 +1,87 @@
+"""Times, durations, shares and labels as files and spreadsheets write them."""
+
+import re
+from datetime import time
+from typing import Any
+
+from perimeter.core.cells import MISSING, parse_number
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye
+from perimeter.journal.records import Rate
+
+_CLOCK = re.compile(r"(\d{1,3})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?", re.ASCII | re.IGNORECASE)
+_SEXES = {"f": "F", "female": "F", "m": "M", "male": "M", "o": "O"}
+
+
+def optional_number(text: str) -> float | None:
+    return None if text.casefold() in MISSING else parse_number(text)
+
+
+def parse_count(text: str) -> int:
+    count = parse_number(text)
+    if not count.is_integer() or not 0 <= count <= 65535:
+        raise InputError(f"{text!r} is not a count")
+    return int(count)
+
+
+def _clock_parts(text: str) -> tuple[int, int, int | None]:
+    match = _CLOCK.fullmatch(text)
+    if not match or int(match[2]) > 59 or int(match[3] or 0) > 59:
+        raise InputError(f"{text[:40]!r} is not a time such as 09:05:00")
+    hours = int(match[1]) % 12 + (12 if match[4].lower() == "p" else 0) if match[4] else int(match[1])
+    return hours, int(match[2]), int(match[3]) if match[3] else None
+
+
+def parse_time(text: str) -> time:
+    hours, minutes, seconds = _clock_parts(text)
+    if hours > 23:
+        raise InputError(f"{text!r} is not a time of day")
+    return time(hours, minutes, seconds or 0)
+
+
+def parse_duration_s(text: str) -> float:
+    """From hh:mm:ss or mm:ss."""
+    first, second, third = _clock_parts(text)
+    # No test lasts an hour: 06:42:00 is what a spreadsheet makes of 06:42.
+    return first * 60 + second if third is None or (first and not third) else first * 3600 + second * 60 + third
+
+
+def parse_share(text: str) -> Rate | None:
+    """From 0.06, 6% or 1/16."""
+    if "/" in text:
+        errors, _, trials = text.partition("/")
+        return counted(parse_count(errors), parse_count(trials))
+    share = parse_number(text.removesuffix("%")) / 100 if text.endswith("%") else parse_number(text)
+    if not 0 <= share <= 1:
+        raise InputError(f"{text} is not a share between 0 and 1; write a percentage with its % sign")
+    return Rate(share=share)
+
+
+def counted(errors: float | None, trials: float | None) -> Rate | None:
+    """None where there were no trials."""
+    if errors is None or not trials or trials < 0:
+        return None
+    if not 0 <= errors <= trials <= 65535:
+        raise InputError(f"it counts {errors:g} errors in {trials:g} catch trials")
+    return Rate.of(int(errors), int(trials))
+
+
+def estimated(percent: float | None) -> Rate | None:
+    """A Humphrey writes -100 where it has no estimate."""
+    return Rate(share=round(percent / 100, 8)) if percent is not None and 0 <= percent <= 100 else None
+
+
+def parse_one_eye(text: str) -> Eye:
+    if text.casefold() in {"ou", "b", "both"}:
+        raise InputError("a test with both eyes open belongs to neither eye, so it is not imported")
+    return Eye.parse(text)
+
+
+def sex_of(text: str) -> str:
+    return _SEXES.get(text.casefold(), "")
+
+
+def lens_of(sphere_d: float | None, cylinder_d: float | None, axis_deg: float | None) -> dict[str, Any] | None:
+    if sphere_d is None and cylinder_d is None:
+        return None
+    return {"sphere_d": sphere_d or 0, "cylinder_d": cylinder_d or 0, "axis_deg": axis_deg or 0}
