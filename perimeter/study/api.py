@@ -1,0 +1,113 @@
+"""Runs a study from start to finish."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.core.settings import Settings, checked
+from perimeter.study.checkpoint import Checkpoint
+from perimeter.study.description import FilePath, Study, describe, read_study
+from perimeter.study.plan import Plan
+from perimeter.study.rows import RowLayout
+from perimeter.study.runner import Runner
+from perimeter.study.sample import Note
+from perimeter.study.summary import Summary, summarise
+from perimeter.study.workers import MAX_WORKERS, Pool, cluster, processes, threads, usable_cores
+
+MAX_THREADS = 8  # more would queue for the interpreter's lock
+BRIEF_TESTS = 100_000  # too few to repay the start of processes
+
+
+class Running(Settings):
+    """How a study runs and what it writes. None of this changes a result."""
+
+    workers: int = Field(default_factory=usable_cores, ge=1, le=MAX_WORKERS)
+    scheduler: str | None = None
+    patience_s: float = Field(30, gt=0)
+    """How long a strategy in plain Python may go without finishing a test."""
+    csv: FilePath | None = None
+    pointwise: bool = False
+    plots: FilePath | None = None
+    on_note: Note = warnings.warn
+    on_progress: Callable[[int, int], object] = lambda done, total: None
+
+
+def simulate(fields: Path | str | Sequence[Path | str], strategies: object, **options: Any) -> list[Summary]:
+    """Compare strategies on the eyes in a CSV. The options are the keys of a study, cohort, observer or `Running`."""
+    running = {key: options.pop(key) for key in Running.model_fields if key in options}
+    return run_study(describe(fields, strategies, **options), **running)
+
+
+def run_study(study: Study | Path | str, **options: Any) -> list[Summary]:
+    """Run a study, or the one in a TOML file, going on from where an earlier run of it stopped."""
+    running = checked(Running, {key: value for key, value in options.items() if value is not None}, "The study")
+    plan = Plan.of(study if isinstance(study, Study) else read_study(study), running.on_note)
+    _prepare_outputs(plan, running)
+    layout = plan.row_layout(pointwise=running.pointwise) if running.csv else None
+    with ExitStack() as unfinished:
+        checkpoints = [unfinished.enter_context(Checkpoint(plan.fingerprint(each, layout))) for each in plan.entrants]
+        try:
+            _run(plan, running, checkpoints, layout)
+        except PerimeterError as error:
+            if any(checkpoint.progress.tests for checkpoint in checkpoints):
+                error.args = (f"{str(error).rstrip('.')}. The finished tests are kept for the next run.",)
+            raise
+        summaries = summarise(plan.study, plan.conditions, [checkpoint.progress.tallies for checkpoint in checkpoints])
+        if running.csv and layout:
+            with running.csv.open("wb") as file:
+                file.write(layout.header())
+                for checkpoint in checkpoints:
+                    checkpoint.copy_rows(file)
+        if running.plots:
+            from perimeter.study.plots import save_plots
+
+            save_plots(summaries, running.plots)
+    return summaries
+
+
+def _prepare_outputs(plan: Plan, running: Running) -> None:
+    """A wrong path should fail now, not after an hour."""
+    if running.pointwise and not running.csv:
+        raise InputError("The pointwise estimates go into the CSV of tests; name one with `csv` (--csv).")
+    if running.csv and running.csv.resolve() in {path.resolve() for path in plan.files}:
+        raise InputError(f"{running.csv} holds this study's fields; write the rows to another file.")
+    if running.csv and (running.csv.is_dir() or not running.csv.parent.is_dir()):
+        raise InputError(f"Cannot write {running.csv}: name a file in a folder that exists.")
+    if running.plots:
+        running.plots.mkdir(parents=True, exist_ok=True)
+
+
+def _run(plan: Plan, running: Running, checkpoints: list[Checkpoint], layout: RowLayout | None) -> None:
+    total = plan.tests_each * len(plan.entrants)
+
+    def done() -> int:
+        return sum(checkpoint.progress.tests for checkpoint in checkpoints)
+
+    if done():
+        running.on_note(f"Going on from {done():,} of {total:,} tests.")
+    running.on_progress(done(), total)
+    with ExitStack() as pools:
+
+        @cache
+        def pool(on_threads: bool) -> Pool:
+            if running.scheduler:
+                return pools.enter_context(cluster(running.scheduler))
+            if on_threads:
+                return pools.enter_context(threads(min(running.workers, MAX_THREADS)))
+            return pools.enter_context(processes(min(running.workers, plan.tests_each)))
+
+        for entrant, checkpoint in zip(plan.entrants, checkpoints, strict=True):
+            compiled = all(involved.simulator.is_compiled for involved in plan.involved(entrant))
+            # Only a process can be ended if it hangs, so a researcher's own code never gets a thread.
+            trusted = compiled and all(involved.is_installed for involved in plan.involved(entrant))
+            on_threads = trusted and (running.workers <= MAX_THREADS or plan.tests_each <= BRIEF_TESTS)
+            patience_s = None if trusted else running.patience_s
+            if checkpoint.progress.tests < plan.tests_each:
+                runner = Runner(plan.wholes(entrant), checkpoint, layout)
+                runner.run(pool(on_threads), patience_s, lambda: running.on_progress(done(), total))

@@ -1,0 +1,80 @@
+"""A study's results for the terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, product, starmap
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from perimeter.study.description import Published, Study
+from perimeter.study.summary import Interval, Summary
+
+_HEADINGS = {
+    "presentations": "Presentations",
+    "per_location": "Presentations a location",
+    "seconds": "Time, s",
+    "mae": "MAE, dB",
+    "rmse": "RMSE, dB",
+    "bias": "Bias, dB",
+    "median_error": "Median error, dB",
+    "median_edge_error": "Median error at edges, dB",
+}
+_DECIMALS = {"presentations": 1, "seconds": 0}
+
+
+def tables(study: Study, summaries: Sequence[Summary]) -> Iterator[Table]:
+    """With published figures, only the circumstances that they describe are shown."""
+    for circumstances, group in groupby(summaries, lambda summary: summary.circumstances):
+        compared = list(group)
+        if not study.published or any(starmap(_describes, product(study.published, compared))):
+            yield _comparison(circumstances, compared)
+    if study.published:
+        yield _beside_published(study, summaries)
+
+
+def _comparison(circumstances: str, summaries: list[Summary]) -> Table:
+    first = summaries[0]
+    table = _table(
+        f"{circumstances}: {first.tests:,} tests of {first.eyes:,} eyes; means and 95% intervals",
+        ["Strategy"],
+        [_HEADINGS[name] for name in first.intervals],
+    )
+    for summary in summaries:
+        table.add_row(Text(summary.strategy), *(_cell(*item) for item in summary.intervals.items()))
+    table.add_section()
+    for summary in summaries[1:]:
+        differences = (_cell(*item, sign="+") for item in summary.versus_first.items())
+        table.add_row(Text(f"{summary.strategy} − {first.strategy}"), *differences)
+    return table
+
+
+def _cell(name: str, interval: Interval, sign: str = "") -> str:
+    style = f"{sign}z.{_DECIMALS.get(name, 2)}f"
+    bounds = "" if interval.low is None else f"\n[dim]{interval.low:{style}}, {interval.high:{style}}"
+    return f"{interval.mean:{style}}{bounds}"
+
+
+def _beside_published(study: Study, summaries: Sequence[Summary]) -> Table:
+    table = _table(f"Beside the paper: {study.title}", ["Circumstances", "Strategy", "Figure"], ["Paper", "Ours"])
+    for summary in summaries:
+        for published in study.published:
+            for name, theirs in published.figures.items() if _describes(published, summary) else ():
+                ours = getattr(summary, name)
+                figures = ["–" if value is None else f"{value:.{_DECIMALS.get(name, 2)}f}" for value in (theirs, ours)]
+                table.add_row(Text(summary.circumstances), Text(summary.strategy), _HEADINGS[name], *figures)
+    return table
+
+
+def _describes(published: Published, summary: Summary) -> bool:
+    names = published.model_dump(exclude={"figures"}, exclude_none=True)
+    return all(getattr(summary, key) == name for key, name in names.items())
+
+
+def _table(title: str, names: list[str], figures: list[str]) -> Table:
+    table = Table(title=Text(title, style="bold"), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in names:
+        table.add_column(heading, overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
