@@ -1,6 +1,7 @@
 """`perimeter fit normals`: normal values from healthy eyes, with limits for each strategy."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ from pydantic import Field
 
 from perimeter.analysis.library import OWN_FOLDER
 from perimeter.analysis.limits import derive_limits
-from perimeter.analysis.normals import Normals, Stimulus
-from perimeter.analysis.population import HealthyFields, Population
+from perimeter.analysis.normals import Limits, Normals, Stimulus
+from perimeter.analysis.population import Draw, HealthyFields, Population
 from perimeter.analysis.simulation import simulate_healthy, usual_knowledge
 from perimeter.core.errors import InputError
-from perimeter.core.field_tables import FieldTable
+from perimeter.core.field_tables import FieldTable, Floats
 from perimeter.core.fitting import FitRequest
 from perimeter.core.home import data_folder
+from perimeter.core.patterns import Pattern
 from perimeter.core.plugins import installed
 from perimeter.core.settings import checked
 from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
@@ -22,6 +24,7 @@ from perimeter.journal.records import Line
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.registry import MAX_AGE_YEARS, strategy_file
 
+MEASURED_DRAWS = 20_000
 MIN_EYES = 30
 MIN_AGE_SPAN_YEARS = 20
 LOCATION_RANGE = (20, 250)
@@ -39,37 +42,67 @@ class NormalsSettings(Stimulus):
     """Names or Python files to derive limits for; by default every installed strategy."""
     variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Other settings, by strategy, to derive limits for as well as its defaults."""
-    simulated_eyes: int = Field(10_000, ge=1000, le=100_000)
+    simulated_eyes: int = Field(4000, ge=1000, le=100_000)
     fp_rate: float = Field(0.03, ge=0, le=0.3)
     fn_rate: float = Field(0.01, ge=0, le=0.3)
     seed: int = Field(1, ge=0)
 
 
 def fit_normals(request: FitRequest) -> str:
-    if request.out.suffix.casefold() != ".json" or not request.out.parent.is_dir():
-        raise InputError(f"Write normal values to a .json file in a folder that exists, not to {request.out}.")
-    if request.fields:
-        raise InputError("Normal values come from healthy eyes alone: give --healthy, not --fields.")
-    normals, remarks = fitted_normals(request.healthy, checked(NormalsSettings, request.settings, "Normal values"))
-    request.out.write_text(normals.model_dump_json(exclude_defaults=True) + "\n", encoding="utf-8")
-    strategies = dict.fromkeys(limits.strategy for limits in (normals.measured, *normals.simulated))
-    return "\n".join(
-        [
-            f"Wrote {normals.description} to {request.out}, with limits for {', '.join(strategies)}.",
-            *remarks,
-            f"Normal values are in use while their file is in {data_folder(OWN_FOLDER)}.",
-        ]
-    )
+    """`out` is a JSON file, or a folder that gets one for each pattern among the healthy fields."""
+    settings = checked(NormalsSettings, request.settings, "Normal values")
+    if request.fields or not request.healthy:
+        raise InputError("Normal values come from healthy eyes alone: give --healthy FILE.csv, and no --fields.")
+    tables_by_file: dict[Path, list[FieldTable]] = {}
+    for table in request.healthy:
+        tables_by_file.setdefault(_file_for(table.pattern, request.out), []).append(table)
+    lines = []
+    for file, tables in tables_by_file.items():
+        normals, remarks = fitted_normals(tables, settings)
+        file.write_text(normals.model_dump_json() + "\n", encoding="utf-8")
+        strategies = dict.fromkeys(limits.strategy for limits in (normals.measured, *normals.simulated))
+        lines += [f"Wrote {normals.description} to {file}, with limits for {', '.join(strategies)}.", *remarks]
+    return "\n".join([*lines, f"Normal values are in use while their file is in {data_folder(OWN_FOLDER)}."])
+
+
+def _file_for(pattern: Pattern, out: Path) -> Path:
+    if out.is_dir():
+        return out / f"{pattern.name}.json"
+    if out.suffix.casefold() != ".json" or not out.parent.is_dir():
+        raise InputError(f"Write normal values to a folder that exists, or to a .json file in one, not to {out}.")
+    return out
 
 
 def fitted_normals(tables: Sequence[FieldTable], settings: NormalsSettings) -> tuple[Normals, list[str]]:
     """Also says what was left out."""
     fields = _usable_fields(tables, settings.scale_asb)
-    left_out = sum(len(table.db) for table in tables) - len(fields.db)
-    remarks = [f"Fields left out for lack of an age or a location: {left_out}."] if left_out else []
-    pattern, population = tables[0].pattern, Population(fields)
-    eyes = population.draw(settings.simulated_eyes, np.random.default_rng(settings.seed))
-    simulated = []
+    pattern, population, rng = tables[0].pattern, Population(fields), np.random.default_rng(settings.seed)
+    drawn = population.draw(MEASURED_DRAWS, rng)
+    measured = derive_limits(settings.measured_with, pattern, drawn.ages_years, drawn.measured_db, population.sd_db)
+    simulated, remarks = _simulated_limits(
+        pattern, population.draw(settings.simulated_eyes, rng), population.sd_db, settings
+    )
+    if left_out := sum(len(table.db) for table in tables) - len(fields.db):
+        remarks.append(f"Fields left out for lack of an age or a location: {left_out}.")
+    normals = Normals(
+        name=settings.name or ", ".join(table.source for table in tables),
+        pattern=pattern.name,
+        points=pattern.points,
+        eyes=len(set(fields.eyes)),
+        age_range_years=(fields.ages_years.min(), fields.ages_years.max()),
+        stimulus=Stimulus(**settings.model_dump(include=set(Stimulus.model_fields))),
+        sd_db=population.sd_db,
+        measured=measured,
+        simulated=tuple(simulated),
+    )
+    return normals, remarks
+
+
+def _simulated_limits(
+    pattern: Pattern, eyes: Draw, sd_db: Floats, settings: NormalsSettings
+) -> tuple[list[Limits], list[str]]:
+    """Also says which strategies refused the pattern."""
+    simulated, refusals = [], []
     for simulator in list(_simulators(settings)):  # all are checked before the first long run
         file = strategy_file(simulator.name)
         name = file.name if file else simulator.name.strip().casefold()
@@ -80,22 +113,11 @@ def fitted_normals(tables: Sequence[FieldTable], settings: NormalsSettings) -> t
                     simulator, given, pattern, eyes, (settings.fp_rate, settings.fn_rate), settings.seed
                 )
             except InputError as error:
-                remarks.append(f"No limits for {' with '.join([name, *given])}: {error}")
-                continue
-            limits = derive_limits(name, pattern, eyes.ages_years, db, population.sd_db)
-            simulated.append(limits.model_copy(update={"settings": changed, "given": given}))
-    normals = Normals(
-        name=settings.name or ", ".join(table.source for table in tables),
-        pattern=pattern.name,
-        points=pattern.points,
-        eyes=len(set(fields.eyes)),
-        age_range_years=(fields.ages_years.min(), fields.ages_years.max()),
-        stimulus=Stimulus(**settings.model_dump(include=set(Stimulus.model_fields))),
-        sd_db=population.sd_db,
-        measured=derive_limits(settings.measured_with, pattern, eyes.ages_years, eyes.measured_db, population.sd_db),
-        simulated=tuple(simulated),
-    )
-    return normals, remarks
+                refusals.append(f"No limits for {' with '.join([name, *given])}: {error}")
+            else:
+                limits = derive_limits(name, pattern, eyes.ages_years, db, sd_db)
+                simulated.append(limits.model_copy(update={"settings": changed, "given": given}))
+    return simulated, refusals
 
 
 def _simulators(settings: NormalsSettings) -> Iterator[Simulator]:
@@ -105,11 +127,9 @@ def _simulators(settings: NormalsSettings) -> Iterator[Simulator]:
 
 
 def _usable_fields(tables: Sequence[FieldTable], scale_asb: float) -> HealthyFields:
-    if not tables:
-        raise InputError("Normal values need healthy eyes' fields: give --healthy FILE.csv.")
     points = tables[0].pattern.points
     if any(table.pattern.points != points for table in tables):
-        raise InputError("The files hold different patterns. Fit each pattern by itself.")
+        raise InputError("The files hold different patterns. Give a folder as --out, or fit each by itself.")
     if not LOCATION_RANGE[0] <= len(points) <= LOCATION_RANGE[1]:
         raise InputError("Normal values need {} to {} locations, not {}.".format(*LOCATION_RANGE, len(points)))
     db = np.concatenate([table.db for table in tables])

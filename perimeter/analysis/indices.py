@@ -109,7 +109,7 @@ class Indices:
 
     @cached_property
     def hemifield(self) -> NDArray[np.str_]:
-        if self.limits.hemifield is None:
+        if self.limits.hemifield is None or not self.normals.is_24_2:
             return np.full(len(self.db), "")
         scores = zone_scores(self.pd_db, self.limits.pd_db)
         verdicts = hemifield_test(scores, self.general_height_db, self.limits.hemifield)

@@ -15,12 +15,14 @@ from perimeter.core.units import STANDARD_BACKGROUND_CD_M2
 P_LEVELS = (0.05, 0.02, 0.01, 0.005)
 NOT_FLAGGED = 1.0
 PIVOT_AGE_YEARS = 60
+LEAST_SD_DB = 0.1
+_LARGEST_VALUE = 10_000
 
 
 def _finite_array(values: Any) -> Floats:
     array = np.array(values, dtype=str).astype(float)
-    if not np.isfinite(array).all():
-        raise ValueError("every value must be a number")
+    if not (np.abs(array) < _LARGEST_VALUE).all():
+        raise ValueError(f"every value must be a number below {_LARGEST_VALUE}")
     return array
 
 
@@ -42,6 +44,13 @@ class HemifieldLimits(Settings):
     borderline_difference: Array  # [pair of zones]
     outside_difference: Array  # [pair of zones]
     outside_score: Array  # [upper or lower, pair of zones]
+
+    @model_validator(mode="after")
+    def _has_five_pairs(self) -> Self:
+        arrays = (self.borderline_difference, self.outside_difference, self.outside_score)
+        if [array.shape for array in arrays] != [(5,), (5,), (2, 5)]:
+            raise ValueError("the hemifield test has five pairs of zones")
+        return self
 
 
 class Limits(Settings):
@@ -93,6 +102,8 @@ class Normals(Settings):
             }
             if any(array.shape != shape for shape, arrays in by_shape.items() for array in arrays):
                 raise ValueError(f"the limits of {limits.strategy} do not fit the {count} locations")
+        if self.sd_db.min() < LEAST_SD_DB:
+            raise ValueError(f"sd_db must be at least {LEAST_SD_DB}")
         return self
 
     @cached_property

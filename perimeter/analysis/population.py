@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from perimeter.analysis.normals import PIVOT_AGE_YEARS, AgeLine
+from perimeter.analysis.normals import LEAST_SD_DB, PIVOT_AGE_YEARS, AgeLine
 from perimeter.core.field_tables import Floats
 
 # Jitter, so that the tails do not end at the most extreme eye that happened to be sampled.
 _HEIGHT_JITTER_SDS = 0.3
 _TEXTURE_JITTER = 0.1
-_LEAST_SD_DB = 0.1
+# Retests cannot tell a strategy's noise from the eye's own change between days, which any strategy would meet too.
+# Sharing it evenly keeps the limits close whichever is the larger part.
+_STRATEGY_SHARE_OF_RETEST_VARIANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,8 @@ def _smooth(points: Floats, values: Floats) -> Floats:
 
 def _steadied_sd(points: Floats, deviations_db: Floats, weights: Floats) -> Floats:
     """Halfway between each location's own SD and a smooth surface through all of them."""
-    log_sd = np.log(np.maximum(np.sqrt(weights @ deviations_db**2), _LEAST_SD_DB))
-    return np.asarray(np.exp((log_sd + _smooth(points, log_sd)) / 2))
+    log_sd = np.log(np.maximum(np.sqrt(weights @ deviations_db**2), LEAST_SD_DB))
+    return np.asarray(np.exp((log_sd + _smooth(points, log_sd)) / 2).clip(min=LEAST_SD_DB))
 
 
 def _step_deg(points: Floats) -> float:
@@ -101,7 +103,8 @@ def _moves(points: Floats) -> NDArray[np.intp]:
     """For each mirroring and shift, the location that every location takes its texture from."""
     step_deg = _step_deg(points)
     mirrorings, shifts = product((1, -1), repeat=2), product((0, step_deg, -step_deg), repeat=2)
-    return np.asarray(KDTree(points).query([points * signs + shift for signs, shift in product(mirrorings, shifts)])[1])
+    sources = np.array([points * signs + shift for signs, shift in product(mirrorings, shifts)])
+    return np.asarray(KDTree(points).query(sources)[1])
 
 
 def _without_noise(textures: Floats, fields: HealthyFields) -> Floats:
@@ -109,13 +112,13 @@ def _without_noise(textures: Floats, fields: HealthyFields) -> Floats:
     nearness = np.exp(-cdist(fields.points, fields.points) / _step_deg(fields.points))
     modes = np.linalg.eigh(nearness).eigenvectors  # [location, mode], from rough to smooth
     amplitudes = textures @ modes
-    noise = _noise_variance(amplitudes[:, : len(modes) // 2], fields.eyes)
+    noise = _STRATEGY_SHARE_OF_RETEST_VARIANCE * _retest_variance(amplitudes[:, : len(modes) // 2], fields.eyes)
     variances = np.maximum(fields.weights @ amplitudes**2, noise)
     return np.asarray(amplitudes * np.sqrt(1 - noise / variances) @ modes.T)
 
 
-def _noise_variance(rough_amplitudes: Floats, eyes: Sequence[Hashable]) -> float:
-    """Test noise is what differs both between neighbours and between visits. With no retests, all roughness is."""
+def _retest_variance(rough_amplitudes: Floats, eyes: Sequence[Hashable]) -> float:
+    """What differs both between neighbours and between visits. With no retests, all roughness stands for it."""
     rows_of: dict[Hashable, list[int]] = {}
     for row, eye in enumerate(eyes):
         rows_of.setdefault(eye, []).append(row)

@@ -40,7 +40,7 @@ def simulate_healthy(
     seed: int,
 ) -> Floats:
     """The strategy's results at the pattern's locations. `error_rates` are of false positives and negatives."""
-    rng, count, locations = np.random.default_rng(seed), *eyes.true_db.shape
+    rng, count, locations = np.random.default_rng(seed), len(eyes.true_db), len(pattern.points)
 
     def run(simulator: Simulator, cohort: Cohort, *, trace: bool = False) -> Outcomes:
         true_db = _extended(eyes.true_db, pattern, np.array(simulator.locations(pattern), float))

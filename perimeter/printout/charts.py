@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from perimeter.analysis.gaze import gaze_errors
 from perimeter.analysis.result import Bebie
 from perimeter.core.field_tables import Floats
 from perimeter.journal.records import Trial
@@ -11,7 +12,6 @@ from perimeter.printout.page import GREY, LIGHT, SMALL_PT, Box, Page
 from perimeter.printout.wording import NOT_MEASURED
 
 _BEBIE_RANGE_DB = (10, -40)
-_GAZE_RANGE_DEG = 10
 _GAZE_LABEL_MM = 24
 
 
@@ -39,7 +39,7 @@ def draw_gaze_trace(page: Page, box: Box, trials: Sequence[Trial]) -> None:
     """One mark a stimulus: up for how far the gaze strayed, down for a blink or a lost pupil."""
     base_mm, left_mm = box.top + 0.72 * box.height, box.left + _GAZE_LABEL_MM
     page.text(box.left, box.top + 1.5, "Gaze", size_pt=SMALL_PT + 1, bold=True)
-    errors, full_scale = _gaze_errors(trials)
+    errors, full_scale = gaze_errors(trials)
     lost = np.array([trial.gaze is not None and not trial.gaze.found for trial in trials], bool)
     if np.isnan(errors).all() and not lost.any():
         page.text(left_mm, box.top + 1.5, NOT_MEASURED)
@@ -52,16 +52,3 @@ def draw_gaze_trace(page: Page, box: Box, trials: Sequence[Trial]) -> None:
     marks = [Box(left_mm + index * step_mm, base_mm, width_mm, height) for index, height in enumerate(heights_mm)]
     page.shapes([mark.corners for mark in marks if mark.height])
     page.lines([[(left_mm, base_mm), (box.right, base_mm)], [(left_mm, box.top), (left_mm, box.bottom)]], width_pt=0.3)
-
-
-def _gaze_errors(trials: Sequence[Trial]) -> tuple[Floats, str]:
-    """As shares of the full scale, NaN where unknown; and that scale in words."""
-    gazes = [trial.gaze if trial.gaze and trial.gaze.found else None for trial in trials]
-    positions = np.array([(gaze.x, gaze.y) if gaze else (None, None) for gaze in gazes], float).reshape(-1, 2)
-    unit = next((gaze.unit for gaze in gazes if gaze and gaze.x is not None and gaze.y is not None), "deg")
-    if unit == "deg":
-        return np.minimum(np.hypot(*positions.T) / _GAZE_RANGE_DEG, 1), f"{_GAZE_RANGE_DEG}°"
-    # A camera's pixels have no known centre or size, so the eye's usual place stands for fixation.
-    errors = np.hypot(*(positions - np.nanmedian(positions, axis=0)).T)
-    full_scale = max(np.nanmax(errors), 10)
-    return errors / full_scale, f"{full_scale:.0f} {unit}"

@@ -63,9 +63,7 @@ class Page:
         paper_width_mm, paper_height_mm = PAPERS_MM[paper.strip().casefold()]
         self.height_mm = paper_height_mm - 2 * _MARGIN_MM
         self.lacks_fonts = False
-        self.figure = Figure(
-            (paper_width_mm / _MM_AN_INCH, paper_height_mm / _MM_AN_INCH), frameon=False, layout="none"
-        )
+        self.figure = Figure((paper_width_mm / _MM_AN_INCH, paper_height_mm / _MM_AN_INCH), frameon=False)
         self._to_figure = (
             Affine2D()
             .translate((paper_width_mm - WIDTH_MM) / 2, _MARGIN_MM - paper_height_mm)
@@ -153,7 +151,8 @@ def save_pages(pages: Sequence[Page], out: Path | BinaryIO, title: str) -> None:
     content = BytesIO()
     with PdfPages(content, metadata={"Title": title, "Creator": "Perimeter"}) as pdf:
         for page in pages:
-            FigureCanvasPdf(page.figure).print_pdf(pdf)  # unlike savefig, it ignores a user's matplotlibrc
+            # Unlike savefig, this ignores a user's matplotlibrc.
+            FigureCanvasPdf(page.figure).print_pdf(pdf)  # type: ignore[no-untyped-call]
     if isinstance(out, str | os.PathLike):
         Path(out).touch(mode=0o600)
         Path(out).write_bytes(content.getvalue())

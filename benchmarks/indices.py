@@ -1,0 +1,117 @@
+"""Our indices against those of R visualFields, given the same normal values and formulas: agreement, then speed.
+
+    python -m benchmarks.indices VISUALFIELDS_SOURCE FIELDS.csv [--fields 42 420 4200]
+
+The first argument is the package's source folder, whose R files are sourced; R needs Hmisc. FIELDS.csv holds 24-2
+fields with ages, and is repeated to reach each size.
+"""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from perimeter.analysis import formulas
+from perimeter.analysis.indices import Indices
+from perimeter.analysis.library import built_in_normals
+from perimeter.analysis.normals import PIVOT_AGE_YEARS
+from perimeter.core.field_tables import Floats, read_fields
+
+NORMALS = next(normals for normals in built_in_normals() if normals.is_24_2)
+# visualFields weights VFI by a smooth curve where we use rings.
+R_VFI_WEIGHTS = 1 / (np.hypot(*np.transpose(NORMALS.points)) + 0.8)
+NAMES = ("td_db", "pd_db", "td_p", "pd_p", "md_db", "psd_db", "general_height_db", "vfi_percent")
+LEAST_TIMED_S = 0.5
+
+R_PROGRAM = r"""
+suppressMessages(library(Hmisc))
+arguments <- commandArgs(TRUE)
+for (name in c("visualFields", "vf", "nv")) source(file.path(arguments[1], "R", paste0(name, ".R")))
+numbers <- function(name) unname(as.matrix(read.table(name)))
+normal <- numbers("normal")
+fields <- numbers("fields")
+setlocini(11)
+setlocmap(list(coord = data.frame(x = normal[, 1], y = normal[, 2]), bs = integer(0)))
+vf <- data.frame(id = "a", eye = "OD", date = as.Date("2000-01-01"), time = "00:00:00", age = fields[, 1],
+                 type = "pwg", fpr = 0, fnr = 0, fl = 0, duration = "00:00:00", fields[, -1])
+names(vf)[getvfcols()] <- paste0("l", seq_len(nrow(normal)))
+ages <- list(model = function(age) cbind(1, age) %*% t(normal[, 3:4]))
+flagging <- function(limits) {
+  flag <- lutdef(vf, c(0, 0.005, 0.01, 0.02, 0.05, 1))$fun
+  environment(flag)$lut[2:5, ] <- limits[4:1, ]
+  flag
+}
+setnv(list(tdfun = tddef(ages), ghfun = ghdef(), pdfun = pddef(), glfun = gdef(ages, normal[, 5], normal[, 5]),
+           tdpfun = flagging(numbers("td_limits")), pdpfun = flagging(numbers("pd_limits"))))
+invisible(getgl(vf))
+runs <- 0
+began <- proc.time()[[1]]
+while (proc.time()[[1]] - began < as.numeric(arguments[2])) { indices <- getgl(vf); runs <- runs + 1 }
+cat((proc.time()[[1]] - began) / runs)
+td <- gettd(vf)
+pd <- getpd(td)
+maps <- lapply(list(td, pd, gettdp(td), getpdp(pd)), function(table) table[, getvfcols()])
+write.table(cbind(maps, indices[c("tmd", "psd", "gh", "vfi")]), "results", row.names = FALSE, col.names = FALSE)
+"""
+
+
+def sd_for_r() -> Floats:
+    """visualFields weights by 1/SD and divides by the weights' sum less one. These make that Heijl's formula."""
+    weights = np.mean(NORMALS.sd_db**2) / NORMALS.sd_db**2
+    return (weights.sum() - len(weights) + 1) / weights
+
+
+def by_r(source: Path, ages_years: Floats, db: Floats) -> tuple[list[Floats], float]:
+    """The values in the order of `NAMES`, and the CPU seconds that they took."""
+    limits, slopes = NORMALS.measured, NORMALS.measured.normal.slope_db_per_year
+    at_birth_db = limits.normal.at_pivot_db - PIVOT_AGE_YEARS * slopes
+    inputs = {
+        "normal": np.column_stack([NORMALS.points, at_birth_db, slopes, sd_for_r()]),
+        "fields": np.column_stack([ages_years, db]),
+        "td_limits": limits.td_db,
+        "pd_limits": limits.pd_db,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, values in inputs.items():
+            np.savetxt(Path(folder, name), values)
+        Path(folder, "compare.R").write_text(R_PROGRAM, encoding="utf-8")
+        command = ["Rscript", "compare.R", str(source.resolve()), str(LEAST_TIMED_S)]
+        seconds = float(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+        results = np.loadtxt(Path(folder, "results"))
+    return [*np.hsplit(results[:, :-4], 4), *results[:, -4:].T], seconds
+
+
+def by_us(ages_years: Floats, db: Floats) -> tuple[list[Floats], float]:
+    runs, began_s = 0, time.process_time()
+    while (seconds := time.process_time() - began_s) < LEAST_TIMED_S:
+        indices = Indices(db, db < 0, ages_years, NORMALS, NORMALS.measured)
+        values = [getattr(indices, name) for name in NAMES]
+        runs += 1
+    vfi = formulas.visual_field_index(indices.td_db, indices.normal_db, indices.flagged, db < 0, R_VFI_WEIGHTS)
+    return [*values[:-1], vfi], seconds / runs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--fields", type=int, nargs="+", default=[42, 3000, 30_000])
+    options = parser.parse_args()
+    table = read_fields(options.table)
+    for count in options.fields:
+        rows = np.arange(count) % len(table.db)
+        theirs, r_s = by_r(options.source, table.ages_years[rows], table.db[rows])
+        ours, our_s = by_us(table.ages_years[rows], table.db[rows])
+        gaps = {name: np.abs(our - their).max() for name, our, their in zip(NAMES, ours, theirs, strict=True)}
+        worst = max(gaps, key=gaps.__getitem__)
+        print(
+            f"{count:6} fields: R {r_s * 1000:8.1f} ms, Perimeter {our_s * 1000:6.2f} ms, {r_s / our_s:4.0f} times as "
+            f"fast; largest difference {gaps[worst]:.1g} in {worst}"
+        )
+
+
+if __name__ == "__main__":
+    main()
