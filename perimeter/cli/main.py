@@ -6,13 +6,26 @@ import pkgutil
 import sys
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from perimeter.cli import commands
 from perimeter.core.errors import PerimeterError
 
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # which typer would end in silence
+            print("Interrupted. What was stored before is safe.", file=sys.stderr)
+            raise
+
+
 app = typer.Typer(
+    cls=Commands,
     help="Measure visual fields. With no command, open the console. Not a certified medical device.",
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks could print a patient's details
@@ -29,7 +42,7 @@ def start_logging() -> None:
         log_to_data_folder()
 
 
-def main() -> None:
+def run() -> None:
     os.umask(0o077)  # every file that we write may describe a patient
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most scripts

@@ -1,6 +1,6 @@
 """One test of one eye, from claiming the device to the last word in the journal."""
 
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -36,6 +36,20 @@ def stored_plan(store: Store, test_id: str) -> Plan:
         raise InputError(f"Test {test_id} was withdrawn. Reinstate it before resuming.")
     plan = Plan.model_validate_json(plan_json)
     return plan.model_copy(update={"order": plan.order.model_copy(update={"patient": test.patient})})
+
+
+def resumed_profile(store: Store, test_id: str, address: str | None = None) -> Profile:
+    """The profile that a test began with, at a new address if one is given."""
+    profile = stored_plan(store, test_id).order.profile
+    return checked(Profile, {**dict(profile), "address": address or profile.address}, "The address")
+
+
+def claim_device(store: Store, profile: Profile) -> AbstractContextManager[object]:
+    """Keep every other program away from this instrument for the length of a `with` block."""
+    if profile.address is None:
+        return nullcontext()
+    name = profile.address.casefold().replace("localhost", "127.0.0.1")
+    return store.claims.claim(name, f"Another test is using the device at {profile.address}. End that one first.")
 
 
 class Examination:
@@ -80,9 +94,8 @@ class Examination:
         store = store or Store()
         plan = stored_plan(store, test_id)
         trials = store.test(test_id).trials
-        profile = plan.order.profile
         changes = {
-            "profile": checked(Profile, {**dict(profile), "address": address or profile.address}, "The address"),
+            "profile": resumed_profile(store, test_id, address),
             "practice": False,
             "fovea": trials[-1].kind is TrialKind.FOVEA if trials else plan.order.fovea,
             "seed": plan.order.seed ^ len(trials),  # for a virtual patient alone, who would repeat its first slips
@@ -108,7 +121,10 @@ class Examination:
         """
         with ExitStack() as claims:
             try:
-                self._claim(claims)
+                claims.enter_context(
+                    self._store.claims.claim(self.test_id, f"Test {self.test_id} is running elsewhere.")
+                )
+                claims.enter_context(claim_device(self._store, self.order.profile))
                 self._sit()
             except Ended:
                 self._finish(self._controls.ending or Stage.STOPPED, "", keep_connection)
@@ -121,13 +137,6 @@ class Examination:
             else:
                 self._finish(Stage.COMPLETE, "", keep_connection)
         return self.snapshot.test
-
-    def _claim(self, claims: ExitStack) -> None:
-        claim = self._store.claims.claim
-        claims.callback(claim(self.test_id, f"Test {self.test_id} is running elsewhere.").release)
-        if address := self.order.profile.address:
-            name = address.casefold().replace("localhost", "127.0.0.1")
-            claims.callback(claim(name, f"Another test is using the device at {address}. End that one first.").release)
 
     def _sit(self) -> None:
         store = self._store

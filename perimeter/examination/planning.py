@@ -13,13 +13,12 @@ from perimeter.core.text_files import read_bytes
 from perimeter.core.units import GOLDMANN_DEG, nearest_goldmann
 from perimeter.device.interface import Capabilities
 from perimeter.examination.order import Order, Plan, PointValues
-from perimeter.journal.records import Conditions, FieldTest, Status, TrialKind
+from perimeter.journal.records import AGE_TOLERANCE_YEARS, Conditions, FieldTest, Status, TrialKind
 from perimeter.journal.store import Store
 from perimeter.strategy.interface import Answer, Strategy, StrategySettings
 from perimeter.strategy.registry import load_strategy, start, strategy_file
 
 MAX_KEPT_FILE_MB = 100
-AGE_TOLERANCE_YEARS = 1.5
 _STRATEGY_FILE = ""  # its key among the kept files; no setting has this name
 
 

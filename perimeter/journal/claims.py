@@ -1,5 +1,7 @@
 """Exclusive use of a test or a device. The operating system frees a claim when its process dies."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -18,13 +20,17 @@ class Claims:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def claim(self, name: str, refusal: str) -> BaseFileLock:
+    @contextmanager
+    def claim(self, name: str, refusal: str) -> Iterator[None]:
         lock = self._lock(name)
         try:
             lock.acquire(timeout=_PATIENCE_S)
         except Timeout:
             raise InUseError(refusal) from None
-        return lock
+        try:
+            yield
+        finally:
+            lock.release()
 
     def is_claimed(self, name: str) -> bool:
         try:

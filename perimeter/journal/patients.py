@@ -1,10 +1,11 @@
 """The register of patients."""
 
 import unicodedata
+from datetime import date
 
 from perimeter.core.errors import InputError
 from perimeter.journal.database import Database
-from perimeter.journal.records import Patient
+from perimeter.journal.records import AGE_TOLERANCE_YEARS, MAX_AGE_YEARS, Patient
 
 _NEXT_TOUCH = "(SELECT coalesce(max(touched), 0) + 1 FROM patients)"
 
@@ -47,12 +48,35 @@ class Patients:
                         raise IdentityError(
                             f"The ID {patient.id!r} already belongs to someone with another {detail.replace('_', ' ')}."
                         )
+                if not known.birth_date and any(
+                    stored is not None and abs(age - stored) > AGE_TOLERANCE_YEARS
+                    for _, stored, age in self._ages(patient)
+                ):
+                    raise IdentityError(f"The ID {patient.id!r} already has tests of someone of another age.")
                 patient = patient.model_copy(update={name: value for name, value in known if value})
-            self.save(patient)
+            self._write(patient)
         return patient
 
     def save(self, patient: Patient) -> None:
-        """Store these details, replacing any under the same ID."""
+        """Correct a patient's details. A new birth date corrects the age at each test, and so its normal values."""
+        with self._database.transaction() as sql:
+            known = self.get(patient.id)
+            if known and known.birth_date != patient.birth_date:
+                for test_id, _, age_years in self._ages(patient):
+                    if not 0 <= age_years <= MAX_AGE_YEARS:
+                        raise InputError(f"That birth date would make the patient {age_years:.0f} at a stored test.")
+                    sql.execute("UPDATE tests SET age_years = ? WHERE id = ?", (age_years, test_id))
+            self._write(patient)
+
+    def _ages(self, patient: Patient) -> list[tuple[str, float | None, float]]:
+        """Each dated test's ID, its stored age, and the age that this birth date gives it."""
+        rows = self._database.rows(
+            "SELECT id, age_years, day FROM tests WHERE patient = ? AND day NOT NULL", (patient.id,)
+        )
+        ages = ((row["id"], row["age_years"], patient.age_years_on(date.fromisoformat(row["day"]))) for row in rows)
+        return [(test_id, stored, age) for test_id, stored, age in ages if age is not None]
+
+    def _write(self, patient: Patient) -> None:
         with self._database.transaction() as sql:
             sql.execute(
                 f"INSERT INTO patients VALUES (?, ?, {_NEXT_TOUCH}, ?) ON CONFLICT (id) DO UPDATE "

@@ -12,12 +12,14 @@ from perimeter.core.units import GOLDMANN_DEG, STANDARD_BACKGROUND_CD_M2, STANDA
 from perimeter.device.interface import Gaze
 
 DAYS_A_YEAR = 365.25
+MAX_AGE_YEARS = 125
+AGE_TOLERANCE_YEARS = 1.5  # people and files give ages in whole years
 _NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
 PatientId = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=_NO_CONTROL_CHARACTERS)
 ]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=_NO_CONTROL_CHARACTERS)]
-AgeYears = Annotated[float, Field(ge=0, le=125)]
+AgeYears = Annotated[float, Field(ge=0, le=MAX_AGE_YEARS)]
 
 
 class Record(BaseModel):

@@ -119,3 +119,13 @@ def test_a_read_only_database_can_be_read_and_says_why_it_cannot_be_written(stor
     with pytest.raises(JournalError, match="read-only"):
         store.set_note(test.id, "later")
     assert store.test(test.id) == test
+
+
+def test_a_corrected_birth_date_corrects_the_age_at_each_test(store):
+    test = stored(store, age_years=30)
+    with pytest.raises(IdentityError, match="another age"):
+        store.patients.admit(Patient(id="P1", birth_date=date(1950, 1, 1)))
+    with pytest.raises(InputError, match="-5 at a stored test"):
+        store.patients.save(Patient(id="P1", birth_date=date(2025, 1, 1)))
+    store.patients.save(Patient(id="P1", birth_date=date(1950, 1, 1)))
+    assert store.test(test.id).age_years == pytest.approx(70, abs=0.01)

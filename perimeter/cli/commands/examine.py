@@ -50,6 +50,7 @@ def run(
     from perimeter.examination.examination import Examination
     from perimeter.examination.order import Order
     from perimeter.journal.store import Store
+    from perimeter.strategy.inputs import parse_rnfl, read_predicted, read_rnfl
 
     wishes = {
         "patient": patient,
@@ -63,6 +64,8 @@ def run(
         "fovea": fovea,
         "use_previous": previous,
         "catch_trials": gather_settings(None, catch or []),
+        "rnfl": rnfl and (parse_rnfl(rnfl) if "=" in rnfl else read_rnfl(Path(rnfl))),
+        "predicted": predicted and as_point_values(read_predicted(predicted)),
         "seed": seed,
     }
     order = checked(Order, {name: value for name, value in wishes.items() if value is not None}, "The test")
