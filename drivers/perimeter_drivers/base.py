@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -26,11 +27,12 @@ from perimeter.device.interface import (
     UnshowableError,
 )
 from perimeter.device.plugin import DriverContext
-from perimeter.device.profile import Profile
+from perimeter.device.profile import Limits, Profile
 from perimeter.device.trace import CallKind, TraceEvent, as_json_values
 
 SIZE_TOLERANCE = 0.05  # lets 0.11° and 0.43° stand for Goldmann I and III
-LEVEL_TOLERANCE_DB = 1e-6
+TINY_DB = 1e-6
+CENTRE_DEG = 0.75  # the radius within which a marker may hide a stimulus
 
 Choice = TypeVar("Choice")
 
@@ -66,6 +68,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         self.simulated = False
         self.closing = threading.Event()
         self._initialised = False
+        self._showing: Literal["usual", "centre", "custom"] = "custom"
         self._busy = threading.RLock()
         self._trace("profile", profile)
 
@@ -84,6 +87,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         with self.operation("setup", scene=scene):
             wanted = checked(self.Scene, self.profile.whole_scene if scene is None else scene, "Scene")
             self.show_scene(wanted)
+            self._showing = "usual" if scene is None else "custom"
             if wanted.background_cd_m2 is not None:
                 self.background_cd_m2 = wanted.background_cd_m2
             self.returning(None)
@@ -91,7 +95,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
     def present(self, stimulus: Stimulus, upcoming: Point | None = None) -> Response:
         with self.operation("present", kind=type(stimulus).__name__, stimulus=stimulus, upcoming=upcoming):
             if isinstance(stimulus, KineticStimulus):
-                for coordinate in (value for point in stimulus.path_deg for value in point):
+                for coordinate in chain(*stimulus.path_deg):
                     self.require_within("a position", coordinate, self.profile.limits.kinetic_deg, "°")
                 return self.returning(self.show_kinetic(stimulus))
             self._require_within_limits(stimulus)
@@ -101,6 +105,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
                 self.require_within("a flicker rate", stimulus.rate_hz, (0.1, 1000), " Hz")
                 return self.returning(self.show_flicker(stimulus, upcoming))
             own_db = self.own_db(stimulus.level_db)
+            self._keep_marker_clear_of(stimulus)
             response = self.show_static(stimulus, own_db, upcoming)
             return self.returning(replace(response, shown_db=self.shown_db(own_db)))
 
@@ -132,11 +137,15 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
     def finish(self) -> Mapping[str, Any]:
         """Must not fail, whatever state the device is in."""
 
+    def limits(self) -> Limits:
+        """The profile's, which a driver narrows by what its device reports."""
+        return self.profile.limits
+
     def capabilities(self) -> Capabilities:
-        limits, stimulus = self.profile.limits, self.profile.stimulus
+        limits, stimulus = self.limits(), self.profile.stimulus
         brightest_db, dimmest_db = map(self.standard_db, limits.level_db)
         return Capabilities(
-            levels=whole_levels(brightest_db, dimmest_db, limits.step_db),
+            levels=Levels(math.ceil(brightest_db - TINY_DB), math.floor(dimmest_db + TINY_DB), limits.step_db),
             blank_db=None if limits.blank_db is None else self.standard_db(limits.blank_db),
             x_range_deg=limits.x_deg,
             y_range_deg=limits.y_deg,
@@ -153,7 +162,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
 
     def own_db(self, level_db: float) -> float:
         """The nearest step on the device's own scale."""
-        limits = self.profile.limits
+        limits = self.limits()
         own_db = rescale_db(level_db, from_asb=STANDARD_SCALE_ASB, to_asb=self.scale_asb)
         if math.isfinite(own_db):
             own_db = round(round(own_db / limits.step_db) * limits.step_db, 6)
@@ -171,6 +180,11 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
     def require_within(self, what: str, value: float, limits: tuple[float, float], unit: str) -> None:
         if not limits[0] <= value <= limits[1]:
             raise self.refusal(what, value, limits, unit)
+
+    def require_reach(self, point: Point) -> None:
+        limits = self.limits()
+        self.require_within("an x", point[0], limits.x_deg, "°")
+        self.require_within("a y", point[1], limits.y_deg, "°")
 
     def refusal(self, what: str, value: float, limits: tuple[float, float], unit: str) -> UnshowableError:
         allowed = f"{limits[0]:g} to {limits[1]:g}" if limits[0] != limits[1] else f"only {limits[0]:g}"
@@ -192,6 +206,10 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         if self.closing.wait(duration_s):
             raise DeviceError("The device was closed.", retryable=False)
 
+    def let_settle(self, duration_s: float) -> None:
+        """A pause that only a real instrument or patient needs."""
+        self.pause(0 if self.simulated or self.context.instant else duration_s)
+
     @contextmanager
     def operation(self, name: str, *, needs_start: bool = True, **arguments: object) -> Iterator[None]:
         with self._busy:
@@ -212,18 +230,22 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         if self.context.trace:
             self.context.trace(TraceEvent(kind, time.perf_counter(), details=as_json_values(details)))
 
+    def _keep_marker_clear_of(self, stimulus: StaticStimulus) -> None:
+        at_centre = math.hypot(stimulus.x_deg, stimulus.y_deg) < CENTRE_DEG
+        if not self.profile.centre_scene or self._showing != ("usual" if at_centre else "centre"):
+            return
+        changes = self.profile.centre_scene if at_centre else {}
+        self.show_scene(checked(self.Scene, self.profile.whole_scene | changes, "Scene"))
+        self._showing = "centre" if at_centre else "usual"
+        self.let_settle(self.profile.timing.marker_change_ms / 1000)
+
     def _reaches(self, point: Point) -> bool:
         (left, right), (bottom, top) = self.profile.limits.x_deg, self.profile.limits.y_deg
         return left <= point[0] <= right and bottom <= point[1] <= top
 
     def _require_within_limits(self, stimulus: StaticStimulus | FlickerStimulus) -> None:
-        limits = self.profile.limits
-        self.require_within("an x", stimulus.x_deg, limits.x_deg, "°")
-        self.require_within("a y", stimulus.y_deg, limits.y_deg, "°")
+        limits = self.limits()
+        self.require_reach((stimulus.x_deg, stimulus.y_deg))
         self.require_within("a size", stimulus.size_deg, (0.001, 180), "°")
         self.require_within("a duration", stimulus.duration_ms, limits.duration_ms, " ms")
         self.require_within("a response window", stimulus.window_ms, limits.window_ms, " ms")
-
-
-def whole_levels(brightest_db: float, dimmest_db: float, step_db: float) -> Levels:
-    return Levels(math.ceil(brightest_db - LEVEL_TOLERANCE_DB), math.floor(dimmest_db + LEVEL_TOLERANCE_DB), step_db)

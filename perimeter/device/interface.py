@@ -27,8 +27,22 @@ class UnshowableError(InputError):
     """The device cannot show this stimulus or scene, so nothing was sent."""
 
 
+class _Timed:
+    duration_ms: int
+    window_ms: int  # from onset
+
+    @property
+    def times_ms(self) -> tuple[int, int]:
+        return round(self.duration_ms), round(self.window_ms)
+
+    @property
+    def lasts_ms(self) -> float:
+        """If nobody presses."""
+        return max(self.duration_ms, self.window_ms)
+
+
 @dataclass(frozen=True)
-class StaticStimulus:
+class StaticStimulus(_Timed):
     x_deg: float
     y_deg: float
     level_db: float
@@ -39,7 +53,7 @@ class StaticStimulus:
 
 
 @dataclass(frozen=True)
-class FlickerStimulus:
+class FlickerStimulus(_Timed):
     x_deg: float
     y_deg: float
     rate_hz: float
@@ -71,6 +85,10 @@ class KineticStimulus:
         legs = zip(pairwise(self.path_deg), self.speeds_deg_s, strict=True)
         return [math.dist(start, end) / speed for (start, end), speed in legs]
 
+    @property
+    def lasts_ms(self) -> float:
+        return 1000 * sum(self.leg_times_s)
+
     def position_at(self, time_s: float) -> tuple[int, Point]:
         """The leg that the spot is on, and where it is."""
         for leg, leg_s in enumerate(self.leg_times_s):
@@ -91,7 +109,7 @@ class Gaze:
     found: bool = True  # False for a blink or a lost pupil
     x: float | None = None
     y: float | None = None
-    unit: str = "deg"  # of x and y; "px" for a camera's pixels
+    unit: str = "deg"  # of x and y; "px" for a camera's pixels, "device" where the maker does not say
     pupil_mm: float | None = None
 
 

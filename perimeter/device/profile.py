@@ -51,10 +51,19 @@ class Limits(Settings):
     duration_ms: Range = (1, 10_000)
     window_ms: Range = (0, 10_000)
 
+    def narrowed(self, **reported: tuple[float, float]) -> Self:
+        """These limits, less whatever lies outside the ranges that the device itself reports."""
+        own = dict(self)
+        return self.model_copy(
+            update={key: (max(low, own[key][0]), min(high, own[key][1])) for key, (low, high) in reported.items()}
+        )
+
 
 class Timing(Settings):
     gap_min_ms: int = Field(300, ge=0)
     gap_max_ms: int = Field(600, ge=0)
+    marker_change_ms: int = Field(700, ge=0)
+    """For the eye to settle after the marker makes way for a central stimulus, and after it comes back."""
     connect_s: Seconds = 5
     start_s: Seconds = 60
     """For the reply to start-up, which may wait for motors or alignment."""
@@ -85,6 +94,8 @@ class Profile(Settings):
     timing: Timing = Timing()
     scene: dict[str, Any] = Field(default_factory=dict)
     """The fixation marker and the like, checked by the driver's `Scene`."""
+    centre_scene: dict[str, Any] = Field(default_factory=dict)
+    """Changes to the scene while a stimulus is at the centre, where the usual marker would hide it."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Checked by the driver's `Options`."""
 
@@ -115,10 +126,11 @@ def load_profile(
     source = f"Profile {path.name}"
     profile = checked(Profile, values | ({"address": address} if address else {}), source)
     driver = load_plugin("drivers", profile.driver)
-    if "background_cd_m2" in profile.scene:
+    if "background_cd_m2" in profile.scene | profile.centre_scene:
         raise InputError(f"{source}: background_cd_m2 belongs above the tables, not in [scene].")
     checked(driver.Options, profile.options, f"{source}, [options]")
     checked(driver.Scene, profile.whole_scene, f"{source}, [scene]")
+    checked(driver.Scene, profile.whole_scene | profile.centre_scene, f"{source}, [centre_scene]")
     return profile
 
 

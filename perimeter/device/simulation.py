@@ -1,9 +1,9 @@
 """What virtual devices and emulators have in common: a patient to describe, faults to order and a record to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Literal, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import Field, model_validator
 
@@ -94,6 +94,9 @@ class Simulated(Protocol):
 
     def order_fault(self, fault: Fault) -> None:
         """Spoil the next presentation. Any thread may call this."""
+
+    def adjust(self, changes: Mapping[str, Any]) -> None:
+        """Change keys of the `Simulation` from the next presentation on. Any thread may call this."""
 
 
 class Emulator(Simulated, Protocol):

@@ -8,12 +8,12 @@ from perimeter.core.geometry import Eye, Point
 from perimeter.device.interface import DeviceError, FlickerStimulus, Gaze, KineticStimulus, Response, StaticStimulus
 from perimeter.device.plugin import DriverContext
 from perimeter.device.profile import Profile
-from perimeter.device.simulation import Fault, Shown, Simulation
+from perimeter.device.simulation import Fault, Simulation
 from perimeter_drivers.base import BaseScene, Driver
 from perimeter_drivers.transports import SerialTransport
 from perimeter_drivers.virtual.button import BAUD, ResponseButton
-from perimeter_drivers.virtual.faults import FaultSource
-from perimeter_drivers.virtual.patient import Answer, VirtualPatient
+from perimeter_drivers.virtual.host import SimulationHost
+from perimeter_drivers.virtual.patient import Answer
 
 # A driver absorbs split and doubled replies, so those faults cost a virtual device no answer either.
 FAULT_MESSAGES = {
@@ -31,21 +31,16 @@ class VirtualOptions(Simulation):
     """The serial port or URL of a response button, which then answers in place of the patient."""
 
 
-class VirtualPerimeter(Driver[VirtualOptions, BaseScene]):
+class VirtualPerimeter(Driver[VirtualOptions, BaseScene], SimulationHost):
     Options = VirtualOptions
     Scene = BaseScene
 
     def __init__(self, profile: Profile, context: DriverContext) -> None:
-        super().__init__(profile, context)
+        Driver.__init__(self, profile, context)
+        SimulationHost.__init__(self, self.options, context.seed)
         self.simulated = True
-        self.record: list[Shown] = []
-        self._patient = VirtualPatient(self.options, context.seed)
-        self._faults = FaultSource(self.options.faults, context.seed)
         port = self.options.button
         self._button = ResponseButton(SerialTransport(port, BAUD), self.pause) if port else None
-
-    def order_fault(self, fault: Fault) -> None:
-        self._faults.order(fault)
 
     def start(self, eye: Eye) -> Mapping[str, Any]:
         if self._button:
@@ -57,19 +52,19 @@ class VirtualPerimeter(Driver[VirtualOptions, BaseScene]):
 
     def show_static(self, stimulus: StaticStimulus, own_db: float, upcoming: Point) -> Response:
         x, y, level_db = stimulus.x_deg, stimulus.y_deg, self.standard_db(own_db)
-        answer = self._patient.watch_flash(self.eye.mirror(x), y, level_db, stimulus.window_ms)
+        answer = self.patient.watch_flash(self.eye.mirror(x), y, level_db, stimulus.window_ms)
         return self._respond(answer, (x, y), level_db, stimulus.window_ms)
 
     def show_flicker(self, stimulus: FlickerStimulus, upcoming: Point) -> Response:
         x, y = stimulus.x_deg, stimulus.y_deg
-        answer = self._patient.watch_flicker(self.eye.mirror(x), y, stimulus.rate_hz, stimulus.window_ms)
+        answer = self.patient.watch_flicker(self.eye.mirror(x), y, stimulus.rate_hz, stimulus.window_ms)
         return self._respond(answer, (x, y), None, stimulus.window_ms)
 
     def show_kinetic(self, stimulus: KineticStimulus) -> Response:
         levels_db = tuple(self.standard_db(self.own_db(level_db)) for level_db in stimulus.levels_db)
         path_deg = tuple((self.eye.mirror(x), y) for x, y in stimulus.path_deg)
-        answer = self._patient.watch_movement(replace(stimulus, path_deg=path_deg, levels_db=levels_db))
-        response = self._respond(answer, stimulus.path_deg[0], None, 1000 * sum(stimulus.leg_times_s))
+        answer = self.patient.watch_movement(replace(stimulus, path_deg=path_deg, levels_db=levels_db))
+        response = self._respond(answer, stimulus.path_deg[0], None, stimulus.lasts_ms)
         if response.response_ms is None:
             return response
         return replace(response, position_deg=stimulus.position_at(response.response_ms / 1000)[1])
@@ -85,10 +80,8 @@ class VirtualPerimeter(Driver[VirtualOptions, BaseScene]):
         else:
             response_ms = answer.response_ms
             gaze = Gaze(x=self.eye.mirror(answer.gaze_deg[0]), y=answer.gaze_deg[1], pupil_mm=answer.pupil_mm)
-            if self.options.speed and not self.context.instant:
-                self.pause((window_ms if response_ms is None else response_ms) / 1000 / self.options.speed)
-        fault = self._faults.draw()
-        self.record.append(Shown(self.eye, *point, level_db, response_ms is not None, response_ms, fault))
+            self.pause(0 if self.context.instant else self.time_taken_s(response_ms, window_ms))
+        fault = self.note(self.eye, point, level_db, response_ms)
         if fault in FAULT_MESSAGES:
             raise DeviceError(f"The virtual device {FAULT_MESSAGES[fault]}.")
         return Response(response_ms is not None, response_ms, gaze=gaze)

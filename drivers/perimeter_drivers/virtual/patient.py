@@ -36,9 +36,12 @@ class Answer:
 
 class VirtualPatient:
     def __init__(self, settings: Simulation, seed: int | None) -> None:
-        self._settings = settings
-        self._field = load_field(settings.field, settings.row)
         self._random = random.Random(None if seed is None else f"patient {seed}")
+        self.become(settings)
+
+    def become(self, settings: Simulation) -> None:
+        self._field = load_field(settings.field, settings.row)
+        self._settings = settings
 
     def chance_of_press(self, true_db: float, level_db: float) -> float:
         settings = self._settings
@@ -63,7 +66,7 @@ class VirtualPatient:
     def watch_movement(self, stimulus: KineticStimulus) -> Answer:
         """The spot is noticed where the field first reaches its level, and the press follows a reaction later."""
         gaze_deg, _ = self._look()
-        total_s = sum(stimulus.leg_times_s)
+        total_s = stimulus.lasts_ms / 1000
         draw = self._random.random()
         step_s = max(KINETIC_STEP_S, total_s / 10_000)
         for step in range(int(total_s / step_s) + 1):

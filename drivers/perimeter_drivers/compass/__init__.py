@@ -1,0 +1,1 @@
+"""The iCare (CenterVue) Compass."""

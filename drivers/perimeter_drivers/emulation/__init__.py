@@ -1,0 +1,1 @@
+"""What the emulators share: a server with faults to order, and a virtual patient behind it."""

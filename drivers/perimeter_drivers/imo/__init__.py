@@ -1,0 +1,1 @@
+"""The IMOvifa or Tempo, and the screen devices behind the same OPI Monitor."""

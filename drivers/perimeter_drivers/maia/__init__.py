@@ -1,0 +1,1 @@
+"""The iCare (CenterVue) MAIA, a little-endian relative of the Compass."""

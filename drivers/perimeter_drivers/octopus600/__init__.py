@@ -1,0 +1,1 @@
+"""Haag-Streit's Octopus 600."""

@@ -1,0 +1,93 @@
+"""The Octopus 600."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import Field
+
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.settings import Settings
+from perimeter.core.units import GOLDMANN_DEG
+from perimeter.device.interface import Capabilities, Response, StaticStimulus
+from perimeter_drivers.base import BaseScene
+from perimeter_drivers.octopus600 import codec
+from perimeter_drivers.octopus600.codec import Command
+from perimeter_drivers.wire.conversation import Marker
+from perimeter_drivers.wire.driver import WiredDriver
+from perimeter_drivers.wire.framing import fixed
+
+EYE_CONTROL_THRESHOLDS = (60, 47, 136, 75)
+DOT, CROSS, YELLOW, BRIGHTEST = 1, 2, 2, 255
+
+
+class Octopus600Options(Settings):
+    eye_control: int = Field(0, ge=0, le=3)
+    """0 is off, 1 watches blinks, 2 adds the forehead and fixation, and 3 adds fast movements."""
+    pupil_tracking: bool = False
+    pulsar: bool = False
+    sounds: frozenset[Literal["stimulus", "press", "fixation-lost"]] = frozenset()
+
+
+class Octopus600Scene(BaseScene):
+    background_grey: int | None = Field(None, ge=0, le=255)
+    """Left out, the background is the method's own."""
+    marker_type: int = Field(CROSS, ge=1, le=4)
+    marker_colour: Literal[0, 2, 4, 5] = 2
+    marker_intensity: int = Field(BRIGHTEST, ge=0, le=255)
+
+
+class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
+    Options = Octopus600Options
+    Scene = Octopus600Scene
+    framing = staticmethod(fixed(codec.PACKET.size))
+    _needs_black_level = False
+
+    def greet(self, eye: Eye) -> Mapping[str, Any]:
+        options, left = self.options, int(eye is Eye.OS)
+        self._ask(Command.EYE_CONTROL, options.eye_control, *EYE_CONTROL_THRESHOLDS)
+        reply = self._ask(Command.INITIALISE, 3183 if options.pulsar else 1000, timeout_s=self.profile.timing.start_s)
+        if options.pupil_tracking:
+            self._ask(Command.INFRARED, left, 1 - left)
+        self._ask(Command.MARKER, left, DOT if options.pulsar else CROSS, YELLOW, BRIGHTEST)
+        self._needs_black_level = options.pupil_tracking
+        self.simulated = reply[-1] == codec.EMULATOR_WORD
+        return {"left_frequency": reply[8], "right_frequency": reply[9]}
+
+    def marker(self) -> Marker:
+        return Marker(codec.request(Command.STATUS), codec.is_status_reply)
+
+    def capabilities(self) -> Capabilities:
+        status = dict(zip(codec.STATUS_FIELDS, self._ask(Command.STATUS)[7:], strict=False))
+        return replace(super().capabilities(), extras=status)
+
+    def show_scene(self, scene: Octopus600Scene) -> None:
+        grey = scene.background_grey
+        self._ask(Command.BACKGROUND, *((0, self._method) if grey is None else (grey, -1)))
+        self._ask(Command.MARKER, self._left, scene.marker_type, scene.marker_colour, scene.marker_intensity)
+
+    def show_static(self, stimulus: StaticStimulus, own_db: float, upcoming: Point) -> Response:
+        size = self.choose_size(stimulus.size_deg, {GOLDMANN_DEG["III"]: 3})
+        colour = self.choose_colour(stimulus.colour, {"white": 0})
+        if self._needs_black_level:
+            self._ask(Command.PUPIL_BLACK_LEVEL, self._left)
+            self._needs_black_level = False
+        x, y, level = (round(10 * value) for value in (stimulus.x_deg, stimulus.y_deg, own_db))
+        duration_ms, window_ms = stimulus.times_ms
+        sounds = sum(1 << ("stimulus", "press", "fixation-lost").index(sound) for sound in self.options.sounds)
+        spot = x, y, self._method, colour, size, level
+        request = codec.request(Command.PRESENT, 0, 0, *spot, duration_ms, self._left, window_ms, 0, sounds)
+        return self.exchange(request, codec.parse_answer, stimulus.lasts_ms)
+
+    @property
+    def _left(self) -> int:
+        return int(self.eye is Eye.OS)
+
+    @property
+    def _method(self) -> int:
+        return 5 if self.options.pulsar else 0
+
+    def _ask(self, command: Command, *arguments: int, timeout_s: float | None = None) -> tuple[int, ...]:
+        parse = partial(codec.parse_reply, command=command)
+        return self.conversation.ask(codec.request(command, *arguments), parse, timeout_s=timeout_s)

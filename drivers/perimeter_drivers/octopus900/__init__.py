@@ -1,0 +1,1 @@
+"""Haag-Streit's Octopus 900, through its OPI server."""

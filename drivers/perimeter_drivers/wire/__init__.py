@@ -1,0 +1,1 @@
+"""What the drivers of real instruments share: framing, links, and keeping replies in step with requests."""
