@@ -66,9 +66,12 @@ class FieldPlot:
         self, labels: Mapping[Point, str], *, italic: Collection[Point] = (), size_pt: float = BODY_PT
     ) -> None:
         """Each as large as its neighbours leave room for, up to `size_pt`."""
+        if not labels:
+            return
         centres_mm = self.place(list(labels))
         shapes_em = np.array([(min(0.6 * len(label) + 0.35, _WIDEST_LABEL_EM), 1.05) for label in labels.values()])
-        sizes_pt = np.clip(_room(centres_mm, shapes_em) / MM_A_POINT, 1, size_pt)
+        room_pt = np.clip(_room(centres_mm, shapes_em) / MM_A_POINT, 1, size_pt)
+        sizes_pt = np.minimum(room_pt, np.median(room_pt))  # or a dense grid's few roomy labels would shout
         for (point, label), (x_mm, y_mm), size in zip(labels.items(), centres_mm, sizes_pt, strict=True):
             if 0 in point:  # or an axis would strike it through
                 self.page.squares((x_mm, y_mm), 1.3 * size * MM_A_POINT, PAPER)

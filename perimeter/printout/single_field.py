@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from perimeter.analysis.normals import P_LEVELS
-from perimeter.analysis.result import Analysis, p_label
+from perimeter.analysis.result import Analysis
 from perimeter.analysis.single_field import analyse, findings, marks_of
 from perimeter.core.geometry import Eye
 from perimeter.core.readings import Reading, State
@@ -13,9 +12,10 @@ from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
 from perimeter.journal.records import FieldTest, Patient
 from perimeter.printout import wording
 from perimeter.printout.charts import draw_bebie, draw_gaze_trace
-from perimeter.printout.field_plot import FieldPlot, draw_blind_spot, draw_symbols
+from perimeter.printout.field_plot import FieldPlot
 from perimeter.printout.furniture import FOOTER_MM, draw_caption, draw_facts, draw_footer, draw_heading
-from perimeter.printout.greyscale import draw_grey_key, draw_greyscale
+from perimeter.printout.greyscale import draw_greyscale
+from perimeter.printout.keys import draw_probability_key, draw_threshold_key
 from perimeter.printout.page import BODY_PT, GREY, SMALL_PT, WIDTH_MM, Box, Page, paragraphs_height_mm
 
 TITLE = "Single field analysis"
@@ -38,7 +38,7 @@ def write_report(test: FieldTest, patient: Patient, out: Path | BinaryIO, paper:
     gaze = Box(0, small_print.top - _GAZE_MM - 2, WIDTH_MM, _GAZE_MM)
     body = Box(0, top_mm, WIDTH_MM, gaze.top - 1 - top_mm)
     if analysis.thresholds_only:
-        _draw_thresholds_only(page, body, test, analysis.thresholds_only)
+        _draw_thresholds_only(page, body, test, analysis)
     else:
         _draw_analysis(page, body, test, analysis)
     draw_gaze_trace(page, gaze, test.trials)
@@ -68,23 +68,25 @@ def _draw_analysis(page: Page, body: Box, test: FieldTest, analysis: Analysis) -
     _draw_thresholds(page, first, readings, test.eye)
     _draw_deviations(page, second, third, analysis, readings, test.eye)
     sidebar = Box(_SIDEBAR_LEFT_MM, body.top + 3, _SIDEBAR_MM, first[0].bottom - body.top - 3)
-    _draw_findings(page, sidebar, test, analysis.summary())
+    _draw_findings(page, sidebar, test, analysis)
     if analysis.bebie:
         bebie = Box(_SIDEBAR_LEFT_MM + 5, second[0].top + 1, _SIDEBAR_MM - 6, second[0].height - 6)
         draw_caption(page, bebie._replace(top=second[0].top), "Bebie curve (dB)")
         draw_bebie(page, bebie, analysis.bebie)
-    _draw_key(page, _SIDEBAR_LEFT_MM, _draw_probability_key(page, _SIDEBAR_LEFT_MM, third[0].top), readings)
+    draw_threshold_key(page, _SIDEBAR_LEFT_MM, draw_probability_key(page, _SIDEBAR_LEFT_MM, third[0].top), readings)
 
 
-def _draw_thresholds_only(page: Page, body: Box, test: FieldTest, reason: str) -> None:
+def _draw_thresholds_only(page: Page, body: Box, test: FieldTest, analysis: Analysis) -> None:
     side_mm = body.height / 2 - _CAPTION_MM
     tops_mm = (body.top + _CAPTION_MM, body.bottom - side_mm)
     readings = findings(test)
     _draw_thresholds(page, [Box(0, top_mm, _SIDEBAR_LEFT_MM - 6, side_mm) for top_mm in tops_mm], readings, test.eye)
     page.text(_SIDEBAR_LEFT_MM, tops_mm[0], "Thresholds only", size_pt=10, bold=True)
-    end_mm = page.paragraphs(Box(_SIDEBAR_LEFT_MM, tops_mm[0] + 3, _SIDEBAR_MM, 30), [reason], size_pt=BODY_PT)
-    _draw_findings(page, Box(_SIDEBAR_LEFT_MM, end_mm + 3, _SIDEBAR_MM, tops_mm[1] - end_mm - 6), test, {})
-    _draw_key(page, _SIDEBAR_LEFT_MM, tops_mm[1] + side_mm / 3, readings)
+    end_mm = page.paragraphs(
+        Box(_SIDEBAR_LEFT_MM, tops_mm[0] + 3, _SIDEBAR_MM, 30), [str(analysis.thresholds_only)], size_pt=BODY_PT
+    )
+    _draw_findings(page, Box(_SIDEBAR_LEFT_MM, end_mm + 3, _SIDEBAR_MM, tops_mm[1] - end_mm - 6), test, analysis)
+    draw_threshold_key(page, _SIDEBAR_LEFT_MM, tops_mm[1] + side_mm / 3, readings)
 
 
 def _draw_thresholds(page: Page, boxes: Sequence[Box], readings: list[Reading], eye: Eye) -> None:
@@ -132,7 +134,7 @@ def _draw_deviations(
         map_plot.draw_probabilities({point: p for point, (_, p) in values.items()})
 
 
-def _draw_findings(page: Page, box: Box, test: FieldTest, indices: dict[str, str]) -> None:
+def _draw_findings(page: Page, box: Box, test: FieldTest, analysis: Analysis) -> None:
     """The gravest warning, the indices, and then the note in the room that is left."""
     y_mm = box.top
     if warning := next(iter(test.reliability.exceeded().values()), None):
@@ -140,40 +142,16 @@ def _draw_findings(page: Page, box: Box, test: FieldTest, indices: dict[str, str
         page.text(box.left + box.width / 2, y_mm + 2.7, "LOW RELIABILITY", size_pt=9, bold=True, align="center")
         page.text(box.left + box.width / 2, y_mm + 6.5, warning, align="center")
         y_mm += 10
-    for label, value in indices.items():
+    for label, value in analysis.summary().items():
         y_mm += 5.2
         page.text(box.left, y_mm - 2, label, colour=GREY)
         page.text(box.left + 9.5, y_mm - 2, value, size_pt=8.5, bold=True, max_width_mm=box.width - 9.5)
+    if analysis.caveats:
+        y_mm += 4
+        page.text(box.left, y_mm - 1.5, "Mind the remarks at the foot of the page.", size_pt=SMALL_PT, italic=True)
     if test.note.strip():
         page.text(box.left, y_mm + 3, "Note", colour=GREY)
         page.paragraphs(Box(box.left, y_mm + 5, box.width, box.bottom - y_mm - 5), test.note.splitlines())
-
-
-def _draw_probability_key(page: Page, left_mm: float, top_mm: float) -> float:
-    for index, p in enumerate(P_LEVELS):
-        x_mm, y_mm = left_mm + 24 * (index // 2), top_mm + 3 + 5 * (index % 2)
-        draw_symbols(page, (x_mm + 2.5, y_mm), p)
-        page.text(x_mm + 6.5, y_mm, p_label(p), size_pt=SMALL_PT + 0.5)
-    return top_mm + 13
-
-
-def _draw_key(page: Page, left_mm: float, top_mm: float, readings: list[Reading]) -> None:
-    draw_grey_key(page, Box(left_mm, top_mm, _SIDEBAR_MM, 3))
-    bound_db = next((reading.db for reading in readings if reading.state is State.NOT_SEEN), 0)
-    meanings = {
-        Reading(0, 0, bound_db, State.NOT_SEEN): "not seen at the brightest",
-        Reading(0, 0, 28, State.ESTIMATED): "interpolated, not tested here",
-        Reading(0, 0, None, State.NOT_MEASURED): wording.NOT_MEASURED,
-        None: "usual place of the blind spot",
-    }
-    for row, (sample, meaning) in enumerate(meanings.items()):
-        x_mm, y_mm = left_mm + 2.5, top_mm + 10 + 4 * row
-        if sample is None:
-            draw_blind_spot(page, x_mm, y_mm)
-        else:
-            slanted = sample.state is State.ESTIMATED
-            page.text(x_mm, y_mm, wording.reading_text(sample), size_pt=7, italic=slanted, align="center")
-        page.text(left_mm + 6.5, y_mm, meaning, size_pt=SMALL_PT + 0.5)
 
 
 def _small_print(test: FieldTest, analysis: Analysis) -> list[str]:

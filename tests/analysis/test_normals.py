@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from benchmarks.false_alarms import held_out_results, percentages, rows_of
 from perimeter.analysis.fit import NormalsSettings, fitted_normals
 from perimeter.analysis.library import read_normals, reference_for
-from perimeter.analysis.simulation import usual_knowledge
 from perimeter.analysis.single_field import analyse
 from perimeter.core.errors import InputError
 from perimeter.core.field_tables import FieldTable, read_fields
@@ -20,7 +19,6 @@ from perimeter.core.home import data_folder
 from perimeter.core.patterns import PATTERNS
 from perimeter.core.plugins import installed
 from perimeter.journal.records import Conditions
-from perimeter.strategy.registry import load_strategy
 from tests.analysis.fields import NORMALS, field_test
 from tests.support import run_command, shared
 
@@ -112,13 +110,12 @@ def test_a_file_with_any_value_spoilt_is_refused_or_still_works(tmp_path, data, 
         assert analyse(field_test("arcuate"), [normals]).model_dump_json()
 
 
-@pytest.mark.parametrize("pattern", NORMALS)
-def test_every_installed_strategy_has_its_own_limits(pattern):
-    ours = [name for name, entry in installed("strategies").items() if entry.dist.name == "perimeter"]
-    stored = {(limits.strategy, limits.given) for limits in NORMALS[pattern].simulated}
-    usual = {(name, known) for name in ours for known in usual_knowledge(load_strategy(name))}
-    assert stored == (usual if pattern == "24-2" else usual & stored)
-    assert {"zest", "full-threshold", "joint"} <= {name for name, _ in stored}
+@pytest.mark.parametrize(
+    "name", [name for name, entry in installed("strategies").items() if entry.dist.name == "perimeter"]
+)
+def test_every_strategy_of_ours_has_limits(name):
+    for normals in NORMALS.values():
+        assert any(limits.strategy == name and not limits.settings for limits in normals.simulated)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +144,8 @@ def test_limits_can_be_fitted_for_other_settings():
         for changes in ({}, {"stop_value": 4})
     )
     assert not usual.caveats + hasty.caveats
-    assert abs(hasty.limits.psd_db[0] - usual.limits.psd_db[0]) > 0.2
+    assert (usual.limits.settings, hasty.limits.settings) == ({}, {"stop_value": 4})
+    assert not np.allclose(usual.limits.td_db, hasty.limits.td_db, atol=0.5)
 
 
 def test_held_out_healthy_eyes_have_one_point_in_twenty_flagged():
