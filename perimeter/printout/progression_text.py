@@ -22,7 +22,7 @@ def progression_text(result: Progression) -> str:
         _wrapped([*result.notes, f"Normal values: {result.normals}." if result.normals else ""]),
         _wrapped(f'For the other tests, add --series "{name}".' for name in others),
     ]
-    return "\n\n".join(filter(None, blocks))
+    return _joined(blocks)
 
 
 def scores_text(experiment: Experiment, scores: Sequence[Score]) -> str:
@@ -47,7 +47,12 @@ def scores_text(experiment: Experiment, scores: Sequence[Score]) -> str:
         f"{experiment.series:,} series. Rates are in dB a year. Error is the median of estimate minus truth; "
         "Covers and Width describe the 95% interval. The calibrated method is Perimeter's default."
     )
-    return f"{_table(rows)}\n\n{_wrapped([legend])}"
+    return _joined([_table(rows), _wrapped([legend])])
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    """A plain hyphen for the minus sign, which a Windows code page lacks."""
+    return "\n\n".join(filter(None, blocks)).replace("−", "-")
 
 
 def _share(value: float | None) -> str:

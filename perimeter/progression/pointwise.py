@@ -12,7 +12,7 @@ CHANGING_P = 0.01  # one-sided
 
 def falling(timeline: Timeline, values_db: Floats) -> Flags:
     """Which locations of values [test, location] lose 1 dB a year or more, with p ≤ 1%."""
-    if not (timeline.has_slope and timeline.freedom):
+    if not timeline.has_slope or timeline.freedom < 2:  # three whole numbers line up exactly far too often
         return np.zeros(values_db.shape[1], dtype=bool)
     lines = fit_lines(timeline, values_db)
     return (lines.slope <= -CHANGING_DB_PER_YEAR) & (lines.p_falling <= CHANGING_P)

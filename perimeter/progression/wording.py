@@ -135,6 +135,8 @@ def notes(result: Progression) -> list[str]:
         found.append(f"The device or strategy changed {which}. {handling}")
     if len({visit.day is None for visit in result.used}) > 1:
         found.append("Tests without a date are placed among the others by age.")
+    if result.years and all(not visit.day and (visit.age_years or 0) % 1 == 0 for visit in result.used):
+        found.append("The tests have only ages in whole years, so the times between them are rough.")
     if result.lost_baseline:
         found.append("The chosen baseline can no longer serve, so the usual one stands in. Choose it again.")
     if result.choices.since and all(visit.id != result.choices.since for visit in result.visits):
@@ -161,7 +163,7 @@ def _rate(result: Progression) -> str:
         pace = " fast" if rate.slope < FAST_DB_PER_YEAR else " slowly" if rate.low > MODERATE_DB_PER_YEAR else ""
         return f"The field is worsening{pace}: {measure} changes by {rate_text(rate)} ({interval})."
     if result.events.alert is Alert.LIKELY or (result.poplr_p or 1) <= ERROR_RATE:
-        return f"Some locations are worsening, though no fall in {measure} is shown: {rate_text(rate)} ({interval})."
+        return f"Some locations may be worsening, with no clear fall in {measure}: {rate_text(rate)} ({interval})."
     if _is_near_the_floor(result):
         return f"The eye sees too little of this test for a further fall to show: {rate_text(rate)} ({interval})."
     if rate.low > 0:

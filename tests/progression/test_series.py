@@ -111,7 +111,7 @@ def test_a_local_defect_is_found_where_it_is():
 
 def test_a_small_deepening_scotoma_reaches_the_headline_although_md_hides_it():
     result = analysed(series(6, np.where(np.arange(52) < 4, -6, 0.2)))
-    assert result.bayes.high > 0 and result.summary[0].startswith("Some locations are worsening")
+    assert result.bayes.high > 0 and result.summary[0].startswith("Some locations may be worsening")
 
 
 def stepping(steps_db, locations=3):
