@@ -52,6 +52,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
     Scene: type[SceneT]
     reports_eye = True
     closes_each_test = False
+    single_connection = False
 
     def __init__(self, profile: Profile, context: DriverContext) -> None:
         if profile.scale_asb is None:
@@ -66,9 +67,10 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         self.background_cd_m2 = profile.background_cd_m2
         self.eye = Eye.OD
         self.simulated = False
-        self.closing = threading.Event()
+        self._closing = threading.Event()
         self._initialised = False
         self._showing: Literal["usual", "centre", "custom"] = "custom"
+        self._one_close_at_a_time = threading.Lock()  # a second must not cut short the fetching of a log
         self._busy = threading.RLock()
         self._trace("profile", profile)
 
@@ -110,11 +112,12 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
             return self.returning(replace(response, shown_db=self.shown_db(own_db)))
 
     def close(self) -> Mapping[str, Any]:
-        self.closing.set()  # ends another thread's wait, so that it lets go of the device
-        with self.operation("close", needs_start=False):
-            self.closing.clear()
-            self._initialised = False
-            return self.returning(self.finish())
+        with self._one_close_at_a_time:
+            self._closing.set()  # ends another thread's wait, so that it lets go of the device
+            with self.operation("close", needs_start=False):
+                self._closing.clear()
+                self._initialised = False
+                return self.returning(self.finish())
 
     @abstractmethod
     def start(self, eye: Eye) -> Mapping[str, Any]:
@@ -158,6 +161,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
             simulated=self.simulated,
             reports_eye=self.reports_eye,
             closes_each_test=self.closes_each_test,
+            single_connection=self.single_connection,
         )
 
     def own_db(self, level_db: float) -> float:
@@ -203,7 +207,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
         return choices[nearest_deg]
 
     def pause(self, duration_s: float) -> None:
-        if self.closing.wait(duration_s):
+        if self._closing.wait(duration_s):
             raise DeviceError("The device was closed.", retryable=False)
 
     def let_settle(self, duration_s: float) -> None:

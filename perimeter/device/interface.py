@@ -141,6 +141,11 @@ class Capabilities:
     extras: Mapping[str, Any] = field(default_factory=dict)
     colour: str = "white"
     closes_each_test: bool = False  # `close` hands over one test's fixation log, so call it after every test
+    single_connection: bool = False  # once closed, the device's server has to be restarted
+
+    def reaches(self, x_deg: float, y_deg: float) -> bool:
+        (left, right), (bottom, top) = self.x_range_deg, self.y_range_deg
+        return left <= x_deg <= right and bottom <= y_deg <= top
 
 
 class Device(Protocol):

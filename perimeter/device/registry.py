@@ -58,7 +58,8 @@ def build_emulator(
     settings: Mapping[str, Any] | None = None,
 ) -> Emulator:
     """The emulator of that profile's device. Port 0 takes a free one."""
-    emulator_class = load_plugin("emulators", load_profile(name).driver)
-    checked_settings = checked(EmulatorSettings, settings or {}, "Emulator")
+    profile = load_profile(name)
+    emulator_class = load_plugin("emulators", profile.driver)
+    checked_settings = checked(EmulatorSettings, {"scale_asb": profile.scale_asb, **(settings or {})}, "Emulator")
     emulator: Emulator = emulator_class(checked_settings, port=port, eye=Eye.parse(eye), seed=seed)
     return emulator

@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 
 from perimeter.core.geometry import Eye
 from perimeter.core.seeing import HENSON_CAP_DB
-from perimeter.core.settings import Settings
+from perimeter.core.settings import Settings, checked
 
 EXAMPLE_FIELDS = ("healthy", "arcuate", "nasal-step", "advanced", "hemianopia")
+USUAL_FAULT_RATE = 0.05
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 
@@ -36,6 +37,16 @@ class FaultPlan(Settings):
     """Faults by the number of the presentation, from 1."""
     late_s: float = Field(30, gt=0, le=3600)
     """The longest that a late reply is held back."""
+
+
+def fault_plan_from(orders: Sequence[str], rate: float | None, base: object = None) -> FaultPlan:
+    """`base` with the command line's orders: `late@7` for one presentation, or `late` for random ones."""
+    values = dict(checked(FaultPlan, base or {}, "Faults"))
+    parts = [order.strip().casefold().partition("@") for order in orders]
+    values["at"] = values["at"] | {number: kind for kind, at, number in parts if at}
+    if kinds := [kind for kind, at, _ in parts if not at]:
+        values |= {"kinds": kinds, "rate": values["rate"] or USUAL_FAULT_RATE}
+    return checked(FaultPlan, values if rate is None else values | {"rate": rate}, "Faults")
 
 
 class Simulation(Settings):

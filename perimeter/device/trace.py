@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,7 +59,7 @@ def as_json_values(value: object) -> Any:
 @contextmanager
 def trace_file(path: Path) -> Iterator[Trace]:
     """One event a line, written at once. The file is private, as a Compass sends a picture of the retina."""
-    with open(path, "w", buffering=1, encoding="utf-8", opener=lambda *where: os.open(*where, 0o600)) as file:
+    with open(path, "w", buffering=1, encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
         yield lambda event: print(json.dumps(event.to_json()), file=file)
 
 

@@ -84,7 +84,8 @@ class Conversation:
     def resynchronise(self, timeout_s: float | None = None) -> None:
         """Throw away every reply that is still on its way."""
         self.in_step = False
-        self._link.discard_unread()
+        if not self.unanswered_markers:
+            self._link.discard_unread()  # half a line would swallow the marker's reply
         self._replies_before_marker(timeout_s or self._command_s)
         self.in_step = True
 

@@ -24,7 +24,6 @@ FAREWELL_GRACE_S = 3  # enough for a stimulus that was cut short to run out
 class WiredDriver(Driver[OptionsT, SceneT]):
     framing: Framing = staticmethod(line)
     probes_first = False  # R OPI connects and hangs up once before it starts, which the server may count on
-    single_connection = False  # the server must be restarted once its client has gone
     link_serves_both_eyes = False
     markers_before_redialling = 1
 

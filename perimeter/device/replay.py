@@ -1,0 +1,132 @@
+"""Runs a driver against a recorded trace, so that an hour with an instrument becomes a lasting test."""
+
+import operator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter
+
+from perimeter.core.errors import InputError, PerimeterError
+from perimeter.core.geometry import Eye
+from perimeter.core.settings import checked
+from perimeter.device.interface import Device, Stimulus
+from perimeter.device.profile import Profile
+from perimeter.device.registry import build_device
+from perimeter.device.simulation import Simulated
+from perimeter.device.trace import TraceEvent, WireKind, read_trace
+
+_STIMULI = {kind.__name__: TypeAdapter(kind) for kind in get_args(Stimulus)}
+
+
+class ReplayError(Exception):
+    """The driver departed from the recording. No driver mistakes this for a fault of the device."""
+
+
+class ScriptedTransport:
+    """Plays the device's side of a conversation, at once but with the recorded times on its clock."""
+
+    def __init__(self, same_request: Callable[[bytes, bytes], bool] = operator.eq) -> None:
+        self._same_request = same_request
+        self._script: deque[TraceEvent] = deque()
+        self._now_s = 0.0
+
+    def expect(self, events: Iterable[TraceEvent]) -> None:
+        self._script.extend(events)
+
+    def require_finished(self) -> None:
+        if self._script:
+            raise ReplayError(f"the driver stopped before {self._describe_next()}")
+
+    def open(self, timeout_s: float) -> None:
+        self._fail_if("connect_failed")
+        if not self._take("connect"):
+            raise ReplayError(f"the driver connected instead of {self._describe_next()}")
+
+    def send(self, data: bytes) -> None:
+        self._fail_if("server_close")
+        due = self._describe_next()
+        if not ((event := self._take("send")) and self._same_request(data, event.data)):
+            raise ReplayError(f"the driver sent {TraceEvent('send', 0, data).summary!r} instead of {due}")
+
+    def receive(self, timeout_s: float) -> bytes:
+        self._fail_if("server_close")
+        if event := self._take("reply"):
+            return event.data
+        self._now_s += timeout_s
+        return b""
+
+    def close(self) -> None:
+        self._take("client_close")
+
+    def now_s(self) -> float:
+        return self._now_s
+
+    def _take(self, kind: WireKind) -> TraceEvent | None:
+        if not self._script or self._script[0].kind != kind:
+            return None
+        self._now_s = self._script[0].at_s
+        return self._script.popleft()
+
+    def _fail_if(self, kind: WireKind) -> None:
+        if event := self._take(kind):
+            raise ConnectionError(str(event.details))
+
+    def _describe_next(self) -> str:
+        return f"{self._script[0].kind} {self._script[0].summary!r}" if self._script else "nothing"
+
+
+def replay_trace(path: Path) -> int:
+    """The number of calls that were repeated. Raises unless each sends and returns what it did when recorded."""
+    events = read_trace(path)
+    if not events or events[0].kind != "profile":
+        raise InputError(f"{path.name} is not a wire trace: it does not start with a profile.")
+    profile = checked(Profile, events[0].details, path.name)
+    transport, replayed = ScriptedTransport(), list[TraceEvent]()
+    device = build_device(profile, instant=True, trace=replayed.append, transport=transport)
+    if isinstance(device, Simulated):
+        raise InputError(f"{path.name} is from a virtual device, which has no wire.")
+    calls = list(_finished_calls(events))
+    for number, (call, *wire, outcome) in enumerate(calls, start=1):
+        transport.expect(wire)
+        try:
+            with suppress(PerimeterError):  # traced, and compared below
+                _repeat(device, dict(call.details))
+            transport.require_finished()
+            if _gist(replayed[-1]) != _gist(outcome):
+                raise ReplayError(f"it gave {replayed[-1].summary} instead of {outcome.summary}")
+        except ReplayError as error:
+            raise PerimeterError(f"Call {number} ({call.details['name']}) differs from the trace: {error}.") from error
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"Call {number} of {path.name} is damaged.") from error
+    return len(calls)
+
+
+def _finished_calls(events: Iterable[TraceEvent]) -> Iterator[list[TraceEvent]]:
+    call: list[TraceEvent] = []
+    for event in events:
+        if event.kind == "call":
+            call = []
+        call.append(event)
+        if event.kind in ("returned", "raised"):
+            yield call
+
+
+def _repeat(device: Device, arguments: dict[str, Any]) -> None:
+    match name := arguments.pop("name"):
+        case "initialise":
+            device.initialise(Eye(arguments["eye"]))
+        case "present":
+            upcoming = arguments["upcoming"] and tuple(arguments["upcoming"])
+            device.present(_STIMULI[arguments["kind"]].validate_python(arguments["stimulus"]), upcoming)
+        case _ if name in ("query", "setup", "close") or name.startswith("present_"):  # the last are a driver's own
+            getattr(device, name)(**arguments)
+        case _:
+            raise LookupError(name)
+
+
+def _gist(outcome: TraceEvent) -> object:
+    """An error's wording may be improved without spoiling old traces."""
+    return outcome.kind, outcome.details["type"] if outcome.kind == "raised" else outcome.details
