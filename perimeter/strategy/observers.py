@@ -15,6 +15,12 @@ from perimeter.strategy.streams import observer_draw
 kernel(chance_seen)
 kernel(henson_spread_db)
 
+# The seeing curve at steps of its spread. Two entries bracket a chance closely enough to settle nearly every draw,
+# and only the rest pay for the exact value.
+_REACH, _STEPS_PER_SPREAD = 8, 128
+_MARGINS = np.arange(2 * _REACH * _STEPS_PER_SPREAD + 2) / _STEPS_PER_SPREAD - _REACH
+_DETECTED = np.array([chance_seen(margin, 0, 1, 0, 0) for margin in _MARGINS.tolist()])
+
 
 class Eyes(NamedTuple):
     """Observers as kernels take them. Arrays are [test] or [test, location]."""
@@ -58,5 +64,11 @@ def _fill_spreads(true_db: Floats, slope: float, intercept: float, cap_db: float
 @kernel
 def presses(eyes: Eyes, test: int, location: int, earlier_presentations: int, level_db: float) -> bool:
     threshold_db, spread_db = eyes.thresholds_db[test, location], eyes.spreads_db[test, location]
-    chance = chance_seen(threshold_db, level_db, spread_db, eyes.fp_rates[test], eyes.fn_rates[test])
-    return observer_draw(eyes.seeds[test], location, earlier_presentations) < chance
+    fp_rate, fn_rate = eyes.fp_rates[test], eyes.fn_rates[test]
+    luck = observer_draw(eyes.seeds[test], location, earlier_presentations)
+    step = int(min(max((threshold_db - level_db) / spread_db + _REACH, 0.0), 2 * _REACH) * _STEPS_PER_SPREAD)
+    surely = luck < fp_rate + (1 - fp_rate - fn_rate) * _DETECTED[step]
+    possibly = luck < fp_rate + (1 - fp_rate - fn_rate) * _DETECTED[step + 1]
+    if surely != possibly:
+        return luck < chance_seen(threshold_db, level_db, spread_db, fp_rate, fn_rate)
+    return bool(surely)

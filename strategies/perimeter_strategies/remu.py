@@ -14,7 +14,7 @@ from perimeter_strategies.parts.beliefs import Beliefs, adopt, next_level_db
 from perimeter_strategies.parts.growth import primary_locations
 from perimeter_strategies.parts.levels import nearest
 from perimeter_strategies.parts.pool import Pool, admit, draw, empty_pool, finish
-from perimeter_strategies.parts.priors import Priors, adopt_prior
+from perimeter_strategies.parts.priors import Priors, adopt_prior, informed_row
 from perimeter_strategies.priors.tables import row_for
 from perimeter_strategies.retest import PREVIOUS, GaussianSettings, retest_priors
 
@@ -53,7 +53,7 @@ def _begin(state: RemuState, test: int) -> None:
     for location in range(len(state.primary)):
         state.checked_db[location], state.misses[location] = np.nan, 0
         if state.primary[location]:
-            adopt(state.beliefs, location, state.priors.population[row_for(state.priors.normal_db[test, location])])
+            adopt(state.beliefs, location, state.priors.table[row_for(state.priors.normal_db[test, location])])
             open_location(state, location)
         else:
             adopt_prior(state.beliefs, state.priors, test, location)
@@ -79,7 +79,7 @@ def _open_the_rest(state: RemuState, test: int) -> None:
             continue
         previous_db = priors.expected_db[test, location]
         if not np.isnan(previous_db + change_db):
-            adopt(state.beliefs, location, priors.informed[row_for(previous_db + change_db)])
+            adopt(state.beliefs, location, priors.table[informed_row(previous_db + change_db)])
             if previous_db >= priors.normal_db[test, location] + state.normal_range_db:
                 state.checked_db[location] = previous_db + change_db
                 admit(state.pool, location)
@@ -110,7 +110,7 @@ def _learn(state: RemuState, location: int, level_db: float, seen: bool) -> None
         state.misses[location] += 1
         if state.misses[location] == MISSES_TO_FAIL:
             state.checked_db[location] = np.nan
-            adopt(state.beliefs, location, state.priors.informed[row_for(level_db - state.drop_after_misses_db)])
+            adopt(state.beliefs, location, state.priors.table[informed_row(level_db - state.drop_after_misses_db)])
 
 
 @kernel

@@ -115,8 +115,9 @@ class ZCont(BayesianStrategy):
 
     @classmethod
     def prepare(cls, cohort: Cohort, settings: Any) -> ContinuedState:
-        unanswered_db = previous_db(cohort).copy()
-        earlier = (cohort.previous_trials or Trials.blank([0] * len(cohort))).within(len(cohort.pattern.points))
+        count, unanswered_db = len(cohort.pattern.points), previous_db(cohort).copy()
+        earlier = (cohort.previous_trials or Trials.blank([0] * len(cohort))).within(count)
         unanswered_db[earlier.tests(), earlier.locations] = np.nan  # these start from the population, as they did then
         priors = Priors.of(cohort, settings).informed_by(unanswered_db, settings.gaussian_table())
-        return ContinuedState(*ZestState.of(cohort, settings, priors), earlier, float(settings.prior_floor))
+        beliefs, pool = Beliefs.of(settings, cohort.levels, count), Pool.of(cohort.seeds, count)
+        return ContinuedState(beliefs, pool, priors, earlier, float(settings.prior_floor))

@@ -99,6 +99,14 @@ def adopt(beliefs: Beliefs, location: int, prior: Floats) -> None:
 
 
 @kernel
+def copy_belief(beliefs: Beliefs, source: int, target: int) -> None:
+    _revise(beliefs, target, beliefs.mass[source], np.True_)
+    beliefs.shown[target] = beliefs.shown[source]
+    beliefs.dimmest_seen[target] = beliefs.dimmest_seen[source]
+    beliefs.brightest_missed[target] = beliefs.brightest_missed[source]
+
+
+@kernel
 def weigh(beliefs: Beliefs, location: int, likelihood: Floats) -> None:
     """Bayes' rule, for evidence that does not count as a presentation here."""
     _revise(beliefs, location, likelihood, np.False_)

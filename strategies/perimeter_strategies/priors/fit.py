@@ -20,6 +20,7 @@ from perimeter_strategies.priors.population import (
     hill_terms,
     load_population,
 )
+from perimeter_strategies.priors.tables import with_blindness
 
 MIN_HEALTHY_EYES = 20
 MIN_DAMAGED_LOCATIONS = 100
@@ -29,6 +30,8 @@ DEVIATIONS_DB = (-15, 15)
 class PriorsFit(Settings):
     damaged_below_db: float = Field(5, gt=0)
     """A location counts as damaged from this far below normal."""
+    blind_share: float = Field(0.3, ge=0, le=1)
+    """The weight of a peak at 0 dB among damaged locations, which averaged or mild fields have too little of."""
     smoothing_db: float = Field(1.5, gt=0, le=10)
     """The SD of the Gaussian that smooths both histograms."""
 
@@ -97,7 +100,8 @@ def _fit_damaged(tables: Sequence[FieldTable], population: Population, settings:
     measured_db, weights = map(np.concatenate, zip(*parts, strict=True))
     if len(measured_db) < MIN_DAMAGED_LOCATIONS:
         raise InputError(f"The fields hold {len(measured_db)} damaged locations; priors need {MIN_DAMAGED_LOCATIONS}.")
-    return _histogram(measured_db, weights, SENSITIVITIES_DB, settings)
+    found = _histogram(measured_db, weights, SENSITIVITIES_DB, settings)
+    return Histogram.of(found.first_db, with_blindness(np.array(found.shares), found.values_db, settings.blind_share))
 
 
 def _histogram(values_db: Floats, weights: Floats, span_db: tuple[int, int], settings: PriorsFit) -> Histogram:

@@ -6,6 +6,7 @@ from perimeter.strategy.arrays import Floats
 from perimeter.strategy.jit import kernel
 from perimeter_strategies.priors.population import Population
 
+BLIND_WIDTH_DB = 2
 ROWS_PER_DB = 4
 HIGHEST_CENTRE_DB = 50
 CENTRES_DB = np.arange(HIGHEST_CENTRE_DB * ROWS_PER_DB + 1) / ROWS_PER_DB
@@ -23,7 +24,12 @@ def normalised(weights: Floats) -> Floats:
     return shares
 
 
-def with_floor(shares: Floats, floor: float) -> Floats:
+def with_blindness(shares: Floats, domain_db: Floats, blind_share: float) -> Floats:
+    """Mixed with a peak at 0 dB, where absolute defects pile up."""
+    return (1 - blind_share) * normalised(shares) + blind_share * normalised(np.exp(-abs(domain_db) / BLIND_WIDTH_DB))
+
+
+def with_floor(shares: Floats, floor: Floats | float) -> Floats:
     """The floor keeps within reach a threshold that the prior thinks absurd."""
     return normalised(np.maximum(shares, floor))
 

@@ -10,21 +10,30 @@ from perimeter.core.errors import InputError
 from perimeter.strategy.cohort import Cohort
 from perimeter_strategies.parts.priors import Priors
 from perimeter_strategies.parts.zest_settings import InformedSettings, revised_default
-from perimeter_strategies.priors.tables import with_floor
+from perimeter_strategies.priors.tables import CENTRES_DB, with_blindness, with_floor
 from perimeter_strategies.structural.model import load_structure
 from perimeter_strategies.zest.spatial import NeighbourSettings, SpatialState, SpatialZest
 from perimeter_strategies.zest.standard import Zest, ZestState
 
 STRUCTURE = frozenset({"predicted", "rnfl"})
+FLOOR_ABOVE = 0.1
 
 
 class StructuralSettings(InformedSettings):
+    stop_value: float = revised_default("stop_value", 1.7)
+    prior_floor: float = Field(0.0025, ge=0, le=0.1)
+    """The least probability of any threshold below the prediction; above it, a tenth of this."""
+    blind_share: float = Field(0.11, ge=0, le=1)
+    """The weight of a peak at 0 dB in every prior, for absolute defects that an OCT of the disc cannot foresee."""
     model: Path | None = None
     """A file from `perimeter fit structure`, in place of our predictor and priors."""
 
 
 class SpatialStructuralSettings(StructuralSettings, NeighbourSettings):
-    weight: float = revised_default("weight", 0.4, NeighbourSettings)
+    # Neighbours lend support to a normal prediction, so shallow defects need more of the prior than they do alone.
+    stop_value: float = revised_default("stop_value", 1.6)
+    prior_floor: float = revised_default("prior_floor", 0.005, StructuralSettings)
+    blind_share: float = revised_default("blind_share", 0.05, StructuralSettings)
     max_gap_db: float = Field(3, ge=0)
     """Neighbours whose predictions are farther apart than this do not inform each other."""
 
@@ -38,7 +47,9 @@ def structural_priors(cohort: Cohort, settings: StructuralSettings) -> Priors:
         predicted_db = structure.predict_db(cohort.pattern.points, cohort.ages_years, cohort.rnfl_um)
     if np.isnan(predicted_db).all(axis=1).any():
         raise InputError(f"The predicted field has none of the locations of {cohort.pattern.name}.")
-    table = with_floor(structure.prior_table(settings.domain_db), settings.prior_floor)
+    domain_db = settings.domain_db
+    floor = settings.prior_floor * np.where(domain_db < CENTRES_DB[:, None], 1, FLOOR_ABOVE)
+    table = with_blindness(with_floor(structure.prior_table(domain_db), floor), domain_db, settings.blind_share)
     return Priors.of(cohort, settings).informed_by(predicted_db, table)
 
 

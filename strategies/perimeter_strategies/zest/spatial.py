@@ -15,14 +15,14 @@ from perimeter_strategies.parts.bayesian import (
     choose_at_random,
     finish_if_settled,
     learn_here,
+    open_location,
 )
 from perimeter_strategies.parts.beliefs import Beliefs
 from perimeter_strategies.parts.links import Links, LinkSettings, pass_along
 from perimeter_strategies.parts.neighbours import adjoining
-from perimeter_strategies.parts.pool import Pool
-from perimeter_strategies.parts.priors import Priors
+from perimeter_strategies.parts.pool import Pool, empty_pool
+from perimeter_strategies.parts.priors import Priors, adopt_prior
 from perimeter_strategies.parts.zest_settings import ZestSettings, revised_default
-from perimeter_strategies.zest.standard import open_all
 
 
 class NeighbourSettings(LinkSettings, ZestSettings):
@@ -47,6 +47,14 @@ class SpatialState(NamedTuple):
 
 
 @kernel
+def _begin(state: SpatialState, test: int) -> None:
+    empty_pool(state.pool, test)
+    for location in range(len(state.pool.members)):
+        adopt_prior(state.beliefs, state.priors, test, location)
+        open_location(state, location)
+
+
+@kernel
 def _is_cut(state: SpatialState, location: int, neighbour: int) -> bool:
     expected_db, test = state.priors.expected_db, state.pool.test[0]
     return len(expected_db) > 0 and abs(expected_db[test, location] - expected_db[test, neighbour]) > state.max_gap_db
@@ -65,7 +73,7 @@ class SpatialZest(BayesianStrategy):
     """ZEST in which each answer also informs the neighbouring locations."""
 
     settings_type: ClassVar[type[StrategySettings]] = NeighbourSettings
-    kernels = Kernels(open_all, choose_at_random, _learn_with_neighbours, best_guesses)
+    kernels = Kernels(_begin, choose_at_random, _learn_with_neighbours, best_guesses)
 
     @classmethod
     def prepare(cls, cohort: Cohort, settings: Any) -> SpatialState:
