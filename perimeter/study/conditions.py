@@ -34,7 +34,7 @@ class Condition:
     def scored_locations(self) -> slice | Integers:
         if self.change is None or self.change.around is None:
             return slice(None)
-        distances_deg = np.linalg.norm(np.subtract(self.sample.pattern.points, self.change.around), axis=1)
+        distances_deg: Floats = np.linalg.norm(np.subtract(self.sample.pattern.points, self.change.around), axis=1)
         return distances_deg.argsort(kind="stable")[: self.change.locations]
 
     def true_db(self, visit: int) -> Floats:

@@ -1,10 +1,9 @@
 """An arm of a study with its strategy loaded and its settings checked."""
 
 import inspect
-import sys
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from perimeter.core.errors import InputError
 from perimeter.core.field_tables import FieldTable
 from perimeter.core.fitting import FitRequest
 from perimeter.core.plugins import load_plugin
@@ -22,18 +22,16 @@ from perimeter.study.description import Arm
 from perimeter.study.sample import only_rows
 
 
-@dataclass(frozen=True)
 class Entrant:
-    arm: Arm
-    simulator: Simulator
-
-    @classmethod
-    def of(cls, arm: Arm) -> "Entrant":
-        return cls(arm, Simulator(arm.strategy, arm.settings))
+    def __init__(self, arm: Arm) -> None:
+        self.arm = arm
+        self.simulator = Simulator(arm.strategy, arm.settings)
+        self.simulator.name = arm.label
+        self._file = strategy_file(arm.strategy) if isinstance(arm.strategy, str) else None
 
     @property
     def is_installed(self) -> bool:
-        return isinstance(self.arm.strategy, str) and strategy_file(self.arm.strategy) is None
+        return isinstance(self.arm.strategy, str) and self._file is None
 
     @property
     def uses_previous(self) -> bool:
@@ -67,12 +65,20 @@ class Entrant:
 
     @cached_property
     def _pickled(self) -> bytes:
-        """A researcher's own file travels as code, since a worker can neither import it nor, on a cluster, read it."""
-        if isinstance(self.arm.strategy, str) and not self.is_installed:
-            cloudpickle.register_pickle_by_value(sys.modules[self.simulator.strategy_type.__module__])
-        return bytes(cloudpickle.dumps((self.arm, self.simulator)))
+        try:
+            return bytes(cloudpickle.dumps((self.arm, self._file, self._file and self._file.read_bytes())))
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"{self.arm.label} cannot be sent to a worker ({error}); give it as a file.") from error
 
 
 @lru_cache(maxsize=32)
 def _unpickled(content: bytes) -> Entrant:
-    return Entrant(*cloudpickle.loads(content))
+    """A researcher's file travels with the work, since another machine may lack it."""
+    arm, file, source = cloudpickle.loads(content)
+    if file is None:
+        return Entrant(arm)
+    with TemporaryDirectory() as folder:
+        if not (file.is_file() and file.read_bytes() == source):
+            file = Path(folder) / file.name
+            file.write_bytes(source)
+        return Entrant(arm.model_copy(update={"strategy": str(file), "name": arm.label}))

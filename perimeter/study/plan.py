@@ -23,7 +23,7 @@ class Plan:
 
     @classmethod
     def of(cls, study: Study, note: Note) -> "Plan":
-        entrants = [Entrant.of(arm) for arm in study.strategies]
+        entrants = [Entrant(arm) for arm in study.strategies]
         for entrant in entrants:
             if "previous" in entrant.simulator.strategy_type.needs and (entrant is entrants[0] or not study.changes):
                 raise InputError(

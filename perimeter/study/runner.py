@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ class Runner:
         try:
             while True:
                 for condition, block in islice(blocks, BLOCKS_PER_WORKER * pool.workers - len(waiting)):
-                    waiting.append((condition, pool.executor.submit(work, block, self._layout)))
+                    waiting.append((condition, pool.submit(partial(work, block, self._layout))))
                 if not waiting:
                     break
                 condition, future = waiting.popleft()

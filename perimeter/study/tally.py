@@ -1,5 +1,6 @@
 """Running totals of a study's tests. They are whole numbers, so their order of addition cannot change a result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -34,7 +35,7 @@ class Scores:
     true_db: Floats
     edge_db: Floats
     estimate_db: Floats
-    presentations_at: Integers
+    presentations_at: Floats
     presentations: Integers
     seen: Integers
 
@@ -55,7 +56,7 @@ def tally_of(visits: list[Scores], group_of_test: Integers, groups: int) -> Tall
 
 def _totals(scores: Scores, group_of_test: Integers, groups: int) -> tuple[Integers, ...]:
     absolute_steps = abs(scores.error_steps)
-    per_test = [scores.presentations, scores.seen, *scores.test_error_steps]
+    per_test: list[Floats | Integers] = [scores.presentations, scores.seen, *scores.test_error_steps]
     per_location = [scores.presentations_at, absolute_steps, scores.error_steps]
     true_bins, edge_bins = _bins(scores.true_db, TOP_BIN_DB), _bins(scores.edge_db, TOP_BIN_DB)
     error_bins = edge_bins * ERROR_BINS + _bins(absolute_steps / (ERROR_BIN_DB * STEPS_PER_DB), ERROR_BINS - 1)
@@ -71,7 +72,7 @@ def _bins(values: Floats, top: int) -> Integers:
     return np.minimum(values + 0.5, top).astype(np.int64)
 
 
-def _sums(bins: Integers, size: int, columns: list[Floats | Integers]) -> Integers:
+def _sums(bins: Integers, size: int, columns: Sequence[Floats | Integers]) -> Integers:
     """[bin, (count, the sum of each column)]."""
     weights = [None, *(column.ravel() for column in columns)]
     return np.stack([np.bincount(bins.ravel(), weight, size) for weight in weights], axis=1).astype(np.int64)

@@ -40,7 +40,8 @@ class VisitEffect(NamedTuple):
         rank = np.where(seeing, -keys, 1).argsort(axis=1).argsort(axis=1)
         # Another eye's template may be longer or shorter, so it is read in a circle from a random start.
         shuffled = self.deviations[start + (rank + keys[:, :1] % length) % length]
-        return np.where(seeing, shuffled, self.at_floor[template]) * _spreads_db(self.observer, true_db)
+        in_sds: Floats = np.where(seeing, shuffled, self.at_floor[template])
+        return in_sds * _spreads_db(self.observer, true_db)
 
 
 def visit_effect(observer: Observer, sample: Sample, retests: FieldTable, *, own: bool) -> VisitEffect:

@@ -1,12 +1,13 @@
-"""Where blocks of tests run: on threads, in spawned processes or on a Dask cluster, each as a standard executor."""
+"""Where blocks of tests run: on threads, in spawned processes or on a Dask cluster."""
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Iterator, MutableMapping
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, MutableMapping
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from multiprocessing.context import SpawnContext, SpawnProcess
 from types import ModuleType
@@ -21,7 +22,7 @@ _ONE_THREAD_EACH = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OM
 
 
 class Pool(NamedTuple):
-    executor: Executor
+    submit: Callable[[Callable[[], Any]], Future[Any]]
     workers: int
 
 
@@ -35,7 +36,7 @@ def threads(workers: int) -> Iterator[Pool]:
     """They cost nothing to start, and compiled strategies release the interpreter's lock."""
     executor = ThreadPoolExecutor(workers, thread_name_prefix="study")
     try:
-        yield Pool(executor, workers)
+        yield Pool(executor.submit, workers)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
 
@@ -47,7 +48,7 @@ def processes(workers: int) -> Iterator[Pool]:
     executor = ProcessPoolExecutor(workers, spawner, _follow_parent)
     try:
         wait([executor.submit(os.getpid) for _ in range(workers)])
-        yield Pool(executor, workers)
+        yield Pool(executor.submit, workers)
     except BaseException:
         for worker in spawner.workers:
             if worker.is_alive():
@@ -128,4 +129,17 @@ def cluster(address: str) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=FIRST_WORKER_LIMIT_S)
         except TimeoutError as error:
             raise PerimeterError(f"No worker joined {address} within {FIRST_WORKER_LIMIT_S} s.") from error
-        yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()))
+        executor = client.get_executor(pure=False)
+
+        def submit(job: Callable[[], Any]) -> Future[Any]:
+            """As bytes, or else the scheduler would open each job and load its strategy."""
+            if client.status != "running":
+                raise CancelledError
+            future: Future[Any] = executor.submit(_run_pickled, pickle.dumps(job))
+            return future
+
+        yield Pool(submit, sum(client.nthreads().values()))
+
+
+def _run_pickled(job: bytes) -> Any:
+    return pickle.loads(job)()

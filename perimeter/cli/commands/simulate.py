@@ -92,7 +92,8 @@ def simulate(
         if study:
             return read_study(study)
         shared = gather_settings(settings, assignments or [])
-        return describe(**design | {"strategies": [_arm(text, shared) for text in strategy or []]})
+        design["strategies"] = [_arm(text, shared) for text in design["strategies"]]
+        return describe(**design)
 
     running = _given(workers=workers, scheduler=scheduler, csv=rows, pointwise=pointwise, plots=plots)
     _run(described, _given(repeats=repeats, seed=seed), running | _given(patience_s=patience_s), as_json)

@@ -1,0 +1,134 @@
+"""The speed of `perimeter simulate`, start-up included: against its peers, by strategy and by number of workers.
+
+    python -m benchmarks.studies SHARED [--opi OPI_SOURCE] [--seconds 20] [--only peers strategies workers]
+
+SHARED holds data/ and tools/referee.py. OPI_SOURCE is R OPI's package folder, whose R files are sourced.
+"""
+
+import argparse
+import json
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import perimeter
+
+STRATEGIES = ["zest-spatial", "zest-growth", "s-zest", "s-zest-spatial", "aize", "goanna", "full-threshold", "joint"]
+R_EYES = 200
+
+# The referee's ZEST, with the priors and the likelihood worked out before the clock starts.
+R_PROGRAM = r"""
+arguments <- commandArgs(TRUE)
+for (name in c("opi", "dbTocd", "SimHenson", "zest")) source(file.path(arguments[1], "R", paste0(name, ".r")))
+fields <- unname(as.matrix(read.table(arguments[2])))
+domain <- -5:40
+damaged <- 0.15 * exp(-abs(domain) / 2) + ifelse(domain < 30, 0.02, 0.002)
+priors <- sapply(apply(fields, 2, quantile, 0.75), function(db) 0.8 * dnorm(domain, db, 2.5) + 0.2 * damaged / sum(damaged))
+likelihood <- sapply(domain, function(tt) 0.03 + 0.94 * (1 - pnorm(domain, tt, 1)))
+stimulus <- function(db, n) list(x = 9, y = 9, level = dbTocd(db))
+invisible(chooseOpi("SimHenson"))
+invisible(opiInitialise(type = "C", cap = 6))
+test <- function(eye) sum(sapply(seq_len(ncol(fields)), function(at) ZEST(
+    domain, priors[, at], likelihood, minStimulus = 0, maxPresentations = 10, makeStim = stimulus,
+    tt = fields[eye, at], fpr = 0.05, fnr = 0.05)$npres))
+invisible(sapply(1:5, test))
+spent <- system.time(counts <- sapply(seq_len(nrow(fields)), test))
+cat(sum(spent[c("user.self", "sys.self")]), mean(counts))
+"""
+
+
+class Timing(NamedTuple):
+    tests: int
+    presentations: float
+    cpu_s: float
+    wall_s: float
+
+    @property
+    def cpu_us(self) -> float:
+        return self.cpu_s / self.tests * 1e6
+
+
+def command(fields: Path, strategy: str, repeats: int, workers: int = 1) -> Timing:
+    options = ["--fields", fields, "--strategy", strategy, "--repeats", repeats, "--workers", workers, "--json"]
+    before = os.times()
+    output = subprocess.check_output([sys.executable, "-m", "perimeter", "simulate", *map(str, options)])
+    _, _, user_s, system_s, wall_s = np.subtract(os.times(), before)
+    [summary] = json.loads(output)
+    return Timing(summary["tests"], summary["presentations"], user_s + system_s, wall_s)
+
+
+def repeats_for(fields: Path, strategy: str, seconds: float) -> int:
+    """About how many fill this time. It also leaves the strategy compiled."""
+    perimeter.simulate(fields, strategy, eyes=1)
+    repeats = 1
+    while True:
+        started_s = time.perf_counter()
+        perimeter.simulate(fields, strategy, repeats=repeats, workers=1)
+        if (spent_s := time.perf_counter() - started_s) > 1:
+            return max(1, round(repeats * seconds / spent_s))
+        repeats *= 4
+
+
+def against_peers(shared: Path, opi: Path | None, seconds: float) -> None:
+    fields, referee = shared / "data/uwhvf_24d2.csv", runpy.run_path(str(shared / "tools/referee.py"))
+    true_db = np.array([eye["true"] for eye in referee["read_eyes"](fields)])
+    started_s = time.process_time()
+    counts = [referee["zest"](true_db, referee["RELIABLE"], np.random.default_rng(seed))[1] for seed in range(4)]
+    peers = {"the referee's numpy ZEST": Timing(np.size(counts), np.mean(counts), time.process_time() - started_s, 0)}
+    if opi:
+        with tempfile.TemporaryDirectory() as folder:
+            np.savetxt(Path(folder) / "fields", true_db[:: len(true_db) // R_EYES][:R_EYES])
+            (Path(folder) / "zest.R").write_text(R_PROGRAM, encoding="utf-8")
+            cpu_s, presentations = subprocess.check_output(["Rscript", "zest.R", opi, "fields"], cwd=folder).split()
+        peers["R OPI"] = Timing(R_EYES, float(presentations), float(cpu_s), 0)
+    ours = command(fields, "zest", repeats_for(fields, "zest", seconds))
+    for name, timing in {"perimeter simulate": ours, **peers}.items():
+        print(
+            f"{name:26}{timing.tests:>10,} tests of {timing.presentations:.0f} presentations"
+            f"{timing.cpu_us:10.1f} µs of CPU each{timing.cpu_us / ours.cpu_us:8.1f} × ours"
+        )
+
+
+def by_strategy(shared: Path, seconds: float) -> None:
+    fields = shared / "data/lei_paired_24d2.csv"  # S-ZEST needs its RNFL
+    costs_us = []
+    for strategy in ["zest", *STRATEGIES]:
+        costs_us.append(command(fields, strategy, repeats_for(fields, strategy, seconds / 2)).cpu_us)
+        print(f"{strategy:26}{costs_us[-1]:10.1f} µs of CPU a test{costs_us[-1] / costs_us[0]:8.1f} × ZEST", flush=True)
+
+
+def by_workers(shared: Path, seconds: float) -> None:
+    for strategy, name in [("zest", "uwhvf_24d2"), ("joint", "lei_paired_24d2")]:  # on threads; in processes
+        fields = shared / f"data/{name}.csv"
+        repeats = repeats_for(fields, strategy, 2 * seconds)
+        one, two = (command(fields, strategy, repeats, workers) for workers in (1, 2))
+        print(
+            f"{strategy}, {one.tests:,} tests: {one.wall_s:.1f} s on one worker, {two.wall_s:.1f} s on two: "
+            f"{one.wall_s / two.wall_s:.2f} ×"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--opi", type=lambda text: Path(text).resolve())
+    parser.add_argument("--seconds", type=float, default=20, help="about how long the main study lasts")
+    parser.add_argument("--only", nargs="+", default=["peers", "strategies", "workers"])
+    arguments = parser.parse_args()
+    if "peers" in arguments.only:
+        against_peers(arguments.shared, arguments.opi, arguments.seconds)
+    if "strategies" in arguments.only:
+        by_strategy(arguments.shared, arguments.seconds)
+    if "workers" in arguments.only:
+        by_workers(arguments.shared, arguments.seconds)
+
+
+if __name__ == "__main__":
+    main()
