@@ -51,17 +51,16 @@ class Table:
     _searched_for_order: bool = False
 
     def __iter__(self) -> Iterator["Row"]:
+        return map(Row.aligned, self.unchecked_rows())
+
+    def unchecked_rows(self) -> Iterator["Row"]:
+        """For a reader that goes on after a bad row, and calls `aligned` itself."""
         header: list[str] = []
         for line, cells in split_lines(self.lines(), self.delimiter, self.source):
             if line == self.header_line:
                 header = cells
             elif line > self.header_line and cells != header and not _is_comment(cells):
-                if any(cells[len(header) :]):
-                    raise InputError(
-                        f"{self.source}, line {line}: {len(cells)} cells under {len(header)} headings. "
-                        "Is there a decimal comma or a separator inside a value?"
-                    )
-                yield Row(self, line, cells)
+                yield Row(self, line, cells, len(header))
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has."""
@@ -72,7 +71,7 @@ class Table:
         if self.date_order is None and not self._searched_for_order:
             self._searched_for_order = True
             orders = set(DateOrder)
-            for text in {row.text(column) for row in self}:
+            for text in {row.text(column) for row in self.unchecked_rows()}:
                 with suppress(InputError):  # a bad date is reported with its own row
                     orders &= set(date_readings(text))
             self.date_order = orders.pop() if len(orders) == 1 else None
@@ -88,6 +87,15 @@ class Row:
     table: Table
     line: int
     cells: list[str]
+    headings: int
+
+    def aligned(self) -> "Row":
+        if any(self.cells[self.headings :]):
+            raise InputError(
+                f"{self.table.source}, line {self.line}: {len(self.cells)} cells under {self.headings} headings. "
+                "Is there a decimal comma or a separator inside a value?"
+            )
+        return self
 
     def text(self, column: str) -> str:
         """Empty where the table or the row lacks the column."""

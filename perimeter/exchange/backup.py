@@ -1,4 +1,4 @@
-"""A copy of the data folder in one ZIP file, and the way back. Restoring sets the present data aside, and deletes none."""
+"""The data folder in one ZIP file, and the way back. Restoring sets the present data aside, and deletes none."""
 
 import os
 import shutil

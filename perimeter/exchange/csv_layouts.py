@@ -54,9 +54,7 @@ def _field_cells(test: FieldTest, points: Sequence[Point]) -> list[object]:
         # visualFields refuses a dated test without a time.
         f"{test.started_at:%H:%M:%S}" if test.started_at else test.day and "00:00:00",
         test.age_years,
-        Remainder.of(test).text(
-            without={"id", "age_years", "acuity", "fixation_share", "early_errors", "early_trials"}
-        ),
+        Remainder.of(test).text(without={"id", "age_years", "acuity", "fl_share"}),
         *(rate and rate.share for rate in rates),
         None if test.duration_s is None else f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}",
         *(_level(found.get(point)) for point in points),

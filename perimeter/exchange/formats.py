@@ -64,6 +64,4 @@ def _table_entries(source: Source) -> Iterator[Entry]:
         raise CompanionError("it is an opiApp log, which is read when its result file is imported")
     if find_table(lines, source.name, _is_coordinates):
         raise CompanionError("it lists coordinates alone")
-    raise NoFieldsError(
-        "it is no EyeSuite export, and has no header row with location columns such as l1, Sens_1 or x-9_y21"
-    )
+    raise NoFieldsError("no fields were recognised in it (a table needs columns such as l1, Sens_1 or x-9_y21)")

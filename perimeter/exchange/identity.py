@@ -7,10 +7,11 @@ from perimeter.core.settings import checked
 from perimeter.exchange.questions import Answers, Source, UnansweredError
 from perimeter.exchange.readers.findings import NO_ID, Finding
 from perimeter.journal.patients import IdentityError
-from perimeter.journal.records import DAYS_A_YEAR, FieldTest, Patient
+from perimeter.journal.records import DAYS_A_YEAR, Patient
 from perimeter.journal.store import Store
 
 AGE_TOLERANCE_YEARS = 2.5  # ages are cut to whole years, and often blurred before a table is shared
+SLIP_YEARS = 10
 
 
 class ConflictError(UnansweredError):
@@ -26,6 +27,8 @@ class Identities:
         self._answers = answers
         self._sole_id = sole_id
         self._confirmed: set[str] = set()
+        self.held_back = False  # some test awaits proof, which the rest of the file may bring
+        self.trust_ages = False  # ages agree by chance too, so they count only in a file where none disagrees
 
     def confirm(self, patient_id: str) -> None:
         """The file holds a test that this patient already has, so its ID means the same person."""
@@ -42,17 +45,23 @@ class Identities:
 
     def admit(self, found: Finding, patient: Patient) -> None:
         known = self._store.patients.get(patient.id)
-        if known and not (self._details_comparable(known, patient) or self._ages_agree(found, known)):
-            self._require_confirmation(patient)
+        if known and not self._details_comparable(known, patient):
+            ages_agree = self._ages_agree(found, known)
+            if not (ages_agree and self.trust_ages):
+                self._require_confirmation(patient)
+        born_alike = bool(known and known.birth_date and known.birth_date == patient.birth_date)
+        if born_alike and self._source.choices.same_patients:  # such as after a marriage
+            patient = patient.model_copy(update={"family_name": "", "given_name": ""})
         try:
             if patient != known:
                 self._store.patients.admit(patient)
         except IdentityError as error:
-            raise self._conflict(found, str(error)) from error
+            hint = " (If it is one person under two names, use --same-patients.)" * born_alike
+            raise self._conflict(found, f"{error}{hint}") from error
         self.confirm(patient.id)
 
     def _subject(self, found: Finding) -> str:
-        return found.person or self._source.name
+        return found.person or str(self._source.path)
 
     def _own_id(self, found: Finding) -> str:
         patient = found.patient
@@ -77,17 +86,18 @@ class Identities:
         if day is None or test.day is None or test.age_years is None:
             return False
         expected_years = age_years + (test.day - day).days / DAYS_A_YEAR
-        if abs(test.age_years - expected_years) <= AGE_TOLERANCE_YEARS or self._copied_down(test, known, age_years):
+        gap_years = abs(test.age_years - expected_years)
+        if gap_years <= AGE_TOLERANCE_YEARS:
+            return True
+        # Within one file, a small gap is a slip of the hand, and a fixed age is the first visit's, copied down.
+        if known.id in self._confirmed and (gap_years <= SLIP_YEARS or test.age_years == age_years):
+            self._source.notes.add("Some of its ages do not fit their dates. They were kept as written.")
             return True
         raise self._conflict(
             found,
             f"The ID {known.id!r} already belongs to someone who was about {expected_years:.0f} "
             f"on {test.day}, not {test.age_years:.0f}.",
         )
-
-    def _copied_down(self, test: FieldTest, known: Patient, first_age_years: float) -> bool:
-        """Many tables repeat the age at the first visit on every row."""
-        return known.id in self._confirmed and test.age_years == first_age_years
 
     def _dated_age(self, known: Patient) -> tuple[date | None, float]:
         if known.birth_date:
@@ -103,9 +113,10 @@ class Identities:
         same = self._source.choices.same_patients
         if same or patient.id in self._confirmed:
             return
+        self.held_back = True
         if same is None:
             text = (
-                f"Some of its IDs, such as {patient.id!r}, are in use here, and no name or date shows whether "
+                f"Some of its IDs, such as {patient.id!r}, are in use here, and nothing proves that "
                 "they mean the same people. Do they? (If not, --id-prefix keeps them apart.)"
             )
             raise self._source.question("same_patients", text, ["yes", "no"])

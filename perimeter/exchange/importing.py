@@ -39,21 +39,21 @@ def import_files(
     Answers(given)  # refuses a bad answer before any work
     store = store or Store()
     report = ImportReport()
-    named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    named = dict.fromkeys(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     files = list(_files(named, report))
-    for done, path in enumerate(files):
 
-        def tell(tests_read: int, path: Path = path, done: int = done) -> None:
-            if progress:
-                so_far = report.added + report.duplicates + tests_read
-                progress(Progress(file=str(path), files_done=done, files_total=len(files), tests_read=so_far))
+    def tell(path: Path, tests_read: int) -> None:
+        if progress:
+            so_far = report.added + report.duplicates + tests_read
+            progress(Progress(file=str(path), files_done=report.files, files_total=len(files), tests_read=so_far))
 
+    for path in files:
         report.absorb(_import_asking(_FileImport(store, path, tell, in_folder=path not in named), given, ask))
     report.patients = list(dict.fromkeys(report.patients))
     return report
 
 
-def _files(paths: list[Path], report: ImportReport) -> Iterator[Path]:
+def _files(paths: Iterable[Path], report: ImportReport) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         report.problems.append(Remark(file=str(error.filename), text=f"{error.filename}: {error.strerror}."))
 
@@ -77,35 +77,43 @@ def _import_asking(
             break
         answers |= new
         given |= {key: value for key, value in new.items() if key.startswith("patient:")}  # people recur in files
-        earlier, report = report, job.run(Answers(answers))
-        report.absorb(ImportReport(tests=earlier.tests, patients=earlier.patients, duplicates=-earlier.added))
+        report = job.run(Answers(answers)).after(report)
     return report
 
 
 class _FileImport:
-    def __init__(self, store: Store, path: Path, tell: Callable[[int], None], *, in_folder: bool) -> None:
+    def __init__(self, store: Store, path: Path, tell: Callable[[Path, int], None], *, in_folder: bool) -> None:
         self._store = store
         self._path = path
         self._tell = tell
         self._in_folder = in_folder
         self._report = ImportReport()
+        self._asked: set[str] = set()
 
     def run(self, answers: Answers) -> ImportReport:
-        self._report = report = ImportReport(files=1)
-        source = Source(self._path, answers.about_file(self._path.name))
-        self._tell(0)
+        self._tell(self._path, 0)
+        source = Source(self._path, answers.about_file(self._path))
         identities = Identities(self._store, source, answers, sole_id=_sole_id(source))
+        report = self._pass(source, identities)
+        if identities.held_back:
+            identities.trust_ages = not report.conflicts
+            report = self._pass(source, identities).after(report)
+        if report.added:
+            report.notes = [self._remark(note) for note in sorted(source.notes)]
+        return report
+
+    def _pass(self, source: Source, identities: Identities) -> ImportReport:
+        self._report = report = ImportReport(files=1)
+        self._asked = set()
         findings = self._findings(source)
         while batch := list(islice(findings, TESTS_A_TRANSACTION)):
             with self._store.database.transaction():
                 for place, found in batch:
                     with self._reported(place):
                         self._file(found, identities)
-            self._tell(report.added + report.duplicates)
+            self._tell(self._path, report.added + report.duplicates)
         if report == ImportReport(files=1):
             report.problems.append(self._remark("it holds no tests"))
-        if report.added:
-            report.notes = [self._remark(note) for note in sorted(source.notes)]
         return report
 
     def _findings(self, source: Source) -> Iterator[tuple[str, Finding]]:
@@ -150,7 +158,8 @@ class _FileImport:
             yield
         except UnansweredError as error:
             questions = report.conflicts if isinstance(error, ConflictError) else report.questions
-            if all(question.key != error.question.key for question in questions):
+            if error.question.key not in self._asked:
+                self._asked.add(error.question.key)
                 questions.append(error.question.model_copy(update={"file": str(self._path)}))
         except InputError as error:
             harmless = isinstance(error, NoFieldsError if self._in_folder else CompanionError)

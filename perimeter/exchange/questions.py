@@ -50,7 +50,7 @@ class UnansweredError(PerimeterError):
 
 
 class Answers:
-    """Answers by `topic`, for everything, or by `topic:subject`, for one file or one person."""
+    """Answers by `topic`, for everything, or by `topic:subject`, for one person or one file (by name or path)."""
 
     def __init__(self, given: Mapping[str, object]) -> None:
         self._by_subject: dict[str, dict[str, object]] = {"": {}}
@@ -60,8 +60,9 @@ class Answers:
                 checked(Choices, {topic: value}, "An answer for the import")
                 self._by_subject.setdefault(subject, {})[topic] = value
 
-    def about_file(self, name: str) -> Choices:
-        return Choices.model_validate(self._by_subject[""] | self._by_subject.get(name, {}))
+    def about_file(self, path: Path) -> Choices:
+        general, by_name, by_path = (self._by_subject.get(subject, {}) for subject in ("", path.name, str(path)))
+        return Choices.model_validate(general | by_name | by_path)
 
     def id_for(self, person: str) -> str | None:
         given = self._by_subject.get(person)
@@ -78,7 +79,7 @@ class Source:
         self.notes: set[str] = set()
 
     def question(self, topic: str, text: str, choices: Sequence[str] = (), suggestion: str = "") -> UnansweredError:
-        return UnansweredError(topic, self.name, text, choices, suggestion)
+        return UnansweredError(topic, str(self.path), text, choices, suggestion)
 
     def scale_asb(self, usual_asb: float | None = None) -> float:
         """For a file that states no dB scale: the user's word, or else the format's convention."""

@@ -7,12 +7,15 @@ from urllib.parse import parse_qsl, urlencode
 
 from pydantic import Field, Json, StringConstraints
 
+from perimeter.core.readings import State
 from perimeter.core.settings import checked
 from perimeter.journal.records import AgeYears, Conditions, FieldTest, Rate, Record, Status
 
 MARK = "perimeter"
 TestId = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=10**6)]
+_CHECKS = {"fpr": "false_positives", "fnr": "false_negatives", "fl": "fixation_losses", "early": "early_presses"}
 _USUAL = Conditions()
 _OF_TEST = {"simulated", "status", "withdrawn", "id", "source", "pattern", "strategy", "acuity"}
 
@@ -31,10 +34,13 @@ class Remainder(Record):
     given: str = ""
     age_years: AgeYears | None = None
     acuity: str = ""
-    fixation_share: Share | None = None
+    fl_share: Share | None = None
     early_share: Share | None = None
-    early_errors: int | None = None
-    early_trials: int | None = None
+    early_trials: Count = 0
+    fpr_trials: Count = 0  # a share has another limit when it comes from counted trials
+    fnr_trials: Count = 0
+    fl_trials: Count = 0
+    fovea_db: float | None = None
     device: str = ""
     scale_asb: float = Field(_USUAL.scale_asb, gt=0)
     background_cd_m2: float = _USUAL.background_cd_m2
@@ -44,13 +50,15 @@ class Remainder(Record):
 
     @classmethod
     def of(cls, test: FieldTest) -> "Remainder":
-        settings, losses = test.details.get("settings"), test.reliability.fixation_losses
+        settings, fovea = test.details.get("settings"), test.fovea
+        rates = {check: rate for check, name in _CHECKS.items() if (rate := getattr(test.reliability, name))}
         return cls(
             **test.model_dump(include={*_OF_TEST, "age_years"}),
             **test.conditions.model_dump(),
-            **{f"early_{name}": value for name, value in test.reliability.early_presses or ()},
-            fixation_share=losses.share if losses and not losses.trials else None,
-            settings=json.dumps(settings) if settings else None,  # type: ignore[arg-type]
+            **{f"{check}_trials": rate.trials or 0 for check, rate in rates.items()},
+            **{f"{check}_share": rates[check].share for check in ("fl", "early") if check in rates},
+            fovea_db=fovea and (-2 if fovea.state is State.NOT_SEEN else fovea.db),
+            settings=json.dumps(settings) if settings else None,
             given=" ".join(test.details.get("given", ())),
         )
 
@@ -70,11 +78,12 @@ class Remainder(Record):
     def conditions(self) -> Conditions:
         return Conditions(**self.model_dump(include=set(Conditions.model_fields)))
 
-    @property
-    def early_presses(self) -> Rate | None:
-        if self.early_share is None:
+    def rate(self, check: str, share: float | None) -> Rate | None:
+        """The share of the check (fpr, fnr, fl or early), with its counts where it had any."""
+        if share is None:
             return None
-        return Rate(share=self.early_share, errors=self.early_errors, trials=self.early_trials)
+        trials = getattr(self, f"{check}_trials")
+        return Rate.of(round(share * trials), trials) or Rate(share=share)
 
     def fields_of_test(self) -> dict[str, Any]:
         details = {"settings": self.settings, "given": self.given.split()}

@@ -45,3 +45,14 @@ class ImportReport(BaseModel):
                 getattr(self, name).extend(value)
             else:
                 setattr(self, name, getattr(self, name) + value)
+
+    def after(self, earlier: "ImportReport") -> "ImportReport":
+        """This pass over a file, in which what an earlier pass added is no duplicate."""
+        return self.model_copy(
+            update={
+                "tests": earlier.tests + self.tests,
+                "patients": earlier.patients + self.patients,
+                "duplicates": self.duplicates - earlier.added,
+                "notes": self.notes or earlier.notes,
+            }
+        )

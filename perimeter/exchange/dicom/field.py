@@ -133,6 +133,8 @@ def _catch_trials(kind: str, rate: Rate | None, any_counted: bool, excessive: bo
 
 def _measurements(test: FieldTest, found: list[Reading], analysis: Analysis) -> Dataset:
     deviations = {deviation.point: deviation for deviation in analysis.locations}
+    if any(location.point not in deviations.keys() | BESIDE_BLIND_SPOT for location in found):
+        deviations = {}  # DICOM wants one for every point, or for none
     fovea_db = test.fovea.db if test.fovea else None
     return item(
         MeasurementLaterality=test.eye.side[0].upper(),
@@ -169,9 +171,8 @@ def _point(location: Reading, eye: Eye, deviation: list[Dataset] | None) -> Data
 
 
 def _deviation(deviation: Deviation | None) -> list[Dataset]:
-    """Empty for a location without normal values, such as one beside the blind spot."""
-    if deviation is None:
-        return []
+    """Beside the blind spot there is none, and readers know to pass over the filler."""
+    deviation = deviation or Deviation(x=0, y=0, normal_db=0, td_db=0, td_p=NOT_FLAGGED, pd_db=None, pd_p=None)
     return [
         item(
             AgeCorrectedSensitivityDeviationValue=deviation.td_db,
@@ -267,7 +268,7 @@ def _add_private(dataset: Dataset, test: FieldTest) -> None:
     """The standard has no word for a simulated test, an estimated or unmeasured location, or an interval."""
     unsaid = [
         [location.x, location.y, location.state, location.low_db, location.high_db]
-        for location in [*test.locations, *filter(None, [test.fovea])]
+        for location in [*test.locations, *([test.fovea] if test.fovea and test.fovea.db is not None else [])]
         if location.state is not State.MEASURED or location.low_db is not None
     ]
     block = dataset.private_block(codes.PRIVATE_GROUP, codes.PRIVATE_CREATOR, create=True)

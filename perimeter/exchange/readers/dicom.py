@@ -194,19 +194,21 @@ def _with_unsaid(
 ) -> tuple[list[Reading], Reading | None]:
     """Our own files add each location's state and interval."""
     private = _private(dataset, codes.READINGS_ELEMENT)
-    unsaid = {(x, y): rest for x, y, *rest in _UNSAID.validate_json(private or "[]")}
+    unsaid = {
+        (x, y): Reading(x, y, None, state, low, high)
+        for x, y, state, low, high in _UNSAID.validate_json(private or "[]")
+    }
 
     def completed(found: Reading) -> Reading:
-        state, low_db, high_db = unsaid.get(found.point, (found.state, None, None))
-        said = found.point != FOVEA and (found.state, state) != (State.MEASURED, State.ESTIMATED)
-        return replace(found, state=found.state if said else state, low_db=low_db, high_db=high_db)
+        more = unsaid.get(found.point, found)
+        # The standard elements have the last word, but they call an estimate seen, and give the fovea no state.
+        refines = more.state is State.ESTIMATED or (more.state is State.NOT_SEEN and found is fovea)
+        return replace(
+            more, db=found.db, state=more.state if refines and found.state is State.MEASURED else found.state
+        )
 
     present = {found.point for found in locations}
-    unmeasured = [
-        Reading(*point, None, State.NOT_MEASURED)
-        for point, (state, *_) in unsaid.items()
-        if state is State.NOT_MEASURED and point not in present
-    ]
+    unmeasured = [more for more in unsaid.values() if more.state is State.NOT_MEASURED and more.point not in present]
     return [*map(completed, locations), *unmeasured], fovea and completed(fovea)
 
 
@@ -254,13 +256,11 @@ def _reliability(dataset: Dataset, ours: Remainder | None) -> dict[str, Rate | N
     losses = values.counted(
         number(fixation, "PatientNotProperlyFixatedQuantity"), number(fixation, "FixationCheckedQuantity")
     )
-    if not losses and ours and ours.fixation_share is not None:
-        losses = Rate(share=ours.fixation_share)
     return {
         "false_positives": _catch_rate(catch_trials, "Positive"),
         "false_negatives": _catch_rate(catch_trials, "Negative"),
-        "fixation_losses": losses,
-        "early_presses": ours.early_presses if ours else None,
+        "fixation_losses": losses or (ours and ours.rate("fl", ours.fl_share)),
+        "early_presses": ours and ours.rate("early", ours.early_share),
     }
 
 

@@ -42,7 +42,7 @@ _EYES = {0: "OD", 1: "OS", 3: "both"}
 _SIZES_DEG = dict(enumerate(GOLDMANN_DEG.values(), 1))
 _STRATEGIES = {0: "Normal", 1: "Dynamic", 2: "2LT", 3: "Low vision", 4: "1LT", 6: "TOP", 11: "GATE"}
 _METHODS: dict[int, dict[str, Any]] = {0: {}, 1: {"colour": "blue", "background_cd_m2": 100}}
-_USUAL_LUMINANCE = "127"  # 4000 asb is 1273 cd/m²
+_USUAL_LUMINANCE = 127  # 4000 asb is 1273 cd/m²
 
 
 def eyesuite_delimiter(lines: Lines) -> str | None:
@@ -73,12 +73,12 @@ class _Line:
     @property
     def holds_data(self) -> bool:
         """False for a title, a heading or a footnote."""
-        return any(character.isdigit() for character in self["birth date"] + self["eye"] + self["date"])
+        return any(character.isdigit() for character in self["birth date"] + self["date"])
 
     @property
     def is_test(self) -> bool:
-        numbers = self["eye"] + self["points"]
-        return len(self.cells) > _CELLS_BEFORE_POINTS and numbers.isdigit() and ":" in self["duration"]
+        coded = self["eye"][:1].isdigit() and self["points"][:1].isdigit()
+        return len(self.cells) > _CELLS_BEFORE_POINTS and coded and ":" in self["duration"]
 
     def parse(self, name: str, convert: Callable[[str], Value]) -> Value:
         try:
@@ -108,7 +108,7 @@ def _read_test(source: Source, line: _Line) -> Finding:
     locations, normal_db = _locations(line, eye, scale_asb)
     refuse_other_eye(normal_db, eye)
     person = {
-        "id": line["ID"],
+        "id": line.parse("ID", values.parse_id),
         "family_name": line["surname"],
         "given_name": line["first name"],
         "birth_date": line.optional("birth date", source.day),
@@ -143,7 +143,7 @@ def _read_test(source: Source, line: _Line) -> Finding:
 
 
 def _scale_asb(source: Source, line: _Line) -> float:
-    if line["luminance"] == _USUAL_LUMINANCE and not source.choices.scale:
+    if line.number("luminance") == _USUAL_LUMINANCE and not source.choices.scale:
         source.notes.add(f"EyeSuite's luminance {_USUAL_LUMINANCE} was read as 0 dB = 4000 asb. --scale gives another.")
         return 4000
     return source.scale_asb()
@@ -160,5 +160,5 @@ def _locations(line: _Line, eye: Eye, scale_asb: float) -> tuple[list[Reading], 
         point = (eye.mirror(x / 10), y / 10)
         levels_db = [tenths / 10 or -1 for tenths in phases if tenths != _NOT_TESTED]  # 0 is "not seen"
         locations.append(reading(point, mean_of_repeats(levels_db) if levels_db else None, scale_asb))
-        normal_db[point] = on_our_scale(normal / 10, scale_asb) if normal > 0 else None
+        normal_db[point] = on_our_scale(normal / 10, scale_asb) if normal >= 0 else None
     return locations, normal_db

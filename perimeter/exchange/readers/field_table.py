@@ -17,10 +17,11 @@ from perimeter.core.tables import Row, Table
 from perimeter.core.units import STANDARD_SCALE_ASB
 from perimeter.exchange.questions import Source
 from perimeter.exchange.readers import layouts
-from perimeter.exchange.readers.findings import Entry, Finding, finding, moment, on_our_scale
+from perimeter.exchange.readers.findings import Entry, Finding, finding, moment, on_our_scale, reading
 from perimeter.exchange.readers.rows import day_of, eye_of, optional, readings_of, text_of
-from perimeter.exchange.readers.values import parse_duration_s, parse_share, parse_time, sex_of
+from perimeter.exchange.readers.values import parse_duration_s, parse_id, parse_share, parse_time, sex_of
 from perimeter.exchange.remainder import Remainder
+from perimeter.journal.records import Rate
 
 HUMPHREY_PATTERNS = {"24-2", "24-2C", "30-2", "10-2"}
 _SHARES = {"false_positives": "fpr", "false_negatives": "fnr", "fixation_losses": "fl"}
@@ -29,8 +30,9 @@ _UWHVF_INDICES = {"mean_db": "ms", "md_db": "mtd", "psd_db": "psd", "general_hei
 
 def read_field_table(source: Source, table: Table) -> Iterator[Entry]:
     reader = _TableReader(source, table)
-    for row in table:
-        yield Entry(f"line {row.line}", partial(reader.read, row))
+    for row in table.unchecked_rows():
+        if any(row.cells[1:]):  # a lone cell is a footnote
+            yield Entry(f"line {row.line}", partial(reader.read, row))
 
 
 class _TableReader:
@@ -39,7 +41,9 @@ class _TableReader:
         self._format = "table"
         self._columns = point_columns(table.columns)
         self._td_columns = point_columns(table.columns, "td_")
-        if not self._columns:
+        if self._columns:
+            layouts.refuse_misspelt_positions(table)
+        else:
             self._find_numbered_columns(table)
         layouts.refuse_deviations(table, list(self._columns.values()))
         pattern = pattern_of(self._columns.keys() - {FOVEA} or self._columns)
@@ -54,7 +58,7 @@ class _TableReader:
         prefix = next(prefix for prefix in layouts.FORMAT_OF_PREFIX if f"{prefix}1" in table.columns)
         self._format = layouts.FORMAT_OF_PREFIX[prefix]
         columns = layouts.sensitivity_columns(table, prefix)
-        ours = next((Remainder.read(row.text("type")) for row in table), None)
+        ours = next((Remainder.read(row.text("type")) for row in table.unchecked_rows()), None)
         points = layouts.points_by_count(self._source, len(columns), ours.pattern if ours else "")
         self._columns = dict(zip(points, columns, strict=True))
         for td_prefix in ("td_", "td."):
@@ -62,17 +66,17 @@ class _TableReader:
             self._td_columns |= {point: column for point, column in numbered.items() if column in table.columns}
 
     def read(self, row: Row) -> Finding:
-        ours = Remainder.read(row.text("type"))
+        ours = Remainder.read(row.aligned().text("type"))
+        written_id = text_of(row, "patient", "patient_id", "patientid", "patid", "pat_id", "person", "id")
         person = {
-            "id": unguard(text_of(row, "patient", "patient_id", "patientid", "patid", "person", "id")),
+            "id": unguard(written_id) if ours else parse_id(written_id),
             "birth_date": day_of(row, self._source, "birth_date", "date_of_birth", "dob"),
             "sex": sex_of(text_of(row, "sex", "gender")),
         }
         day = day_of(row, self._source, "date", "test_date", "exam_date", "visit_date")
-        visit = optional(row, parse_number, "visit", "fieldn")
+        visit = optional(row, parse_number, "visit", "fieldn", "field_n")
         clock = optional(row, parse_time, "time")
         locations, marks = self._own_export(row, ours) if ours else self._foreign(row)
-        reliability = {name: optional(row, parse_share, column) for name, column in _SHARES.items()}
         return finding(
             person,
             [found for found in locations if found.db is not None or found.point not in BESIDE_BLIND_SPOT],
@@ -80,7 +84,7 @@ class _TableReader:
             eye=eye_of(row, self._source),
             **moment(day, None if clock == time() else clock),  # midnight stands for "not known"
             age_years=self._age_years(row, day, visit, born=bool(person["birth_date"])),
-            reliability=reliability | {"early_presses": ours.early_presses if ours else None},
+            reliability=_reliability(row, ours),
             duration_s=optional(row, parse_duration_s, "duration"),
             reported={"visit": visit, **self._reported(row)},
             **marks,
@@ -95,12 +99,13 @@ class _TableReader:
 
     def _own_export(self, row: Row, ours: Remainder) -> tuple[list[Reading], dict[str, Any]]:
         """Its levels are on our scale, and "not seen" means at the brightest of the device that it names."""
-        brightest_db = on_our_scale(0, ours.scale_asb)
-        locations = [
-            replace(found, db=brightest_db) if found.state is State.NOT_SEEN else found
-            for found in readings_of(row, self._columns, STANDARD_SCALE_ASB)
-        ]
-        return locations, ours.fields_of_test()
+
+        def bounded(found: Reading) -> Reading:
+            return replace(found, db=on_our_scale(0, ours.scale_asb)) if found.state is State.NOT_SEEN else found
+
+        fovea = None if ours.fovea_db is None else bounded(reading(FOVEA, ours.fovea_db, STANDARD_SCALE_ASB))
+        locations = [bounded(found) for found in readings_of(row, self._columns, STANDARD_SCALE_ASB)]
+        return locations, {**ours.fields_of_test(), "fovea": fovea}
 
     def _age_years(self, row: Row, day: date | None, visit: float | None, *, born: bool) -> float | None:
         choices = self._source.choices
@@ -123,3 +128,11 @@ class _TableReader:
             **{name: row.optional_number(column) for name, column in indices.items()},
             "rnfl_um": {sector: um for sector, um in thicknesses.items() if um is not None},
         }
+
+
+def _reliability(row: Row, ours: Remainder | None) -> dict[str, Rate | None]:
+    rates = {name: optional(row, parse_share, column) for name, column in _SHARES.items()}
+    if ours is None:
+        return rates
+    with_counts = {name: rate and ours.rate(_SHARES[name], rate.share) for name, rate in rates.items()}
+    return with_counts | {"early_presses": ours.rate("early", ours.early_share)}

@@ -1,12 +1,13 @@
 """What every reader makes of a test: right-eye format, the 10000 asb scale, and the same checks."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
 from perimeter.core.errors import InputError
-from perimeter.core.geometry import FOVEA, Eye, Point
+from perimeter.core.geometry import BESIDE_BLIND_SPOT, FOVEA, Eye, Point
 from perimeter.core.patterns import PATTERNS, pattern_of
 from perimeter.core.point_files import MAX_ECCENTRICITY_DEG, PLAUSIBLE_DB
 from perimeter.core.readings import Reading, State
@@ -15,8 +16,9 @@ from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
 from perimeter.journal.records import FieldTest, Patient, Status
 from perimeter.journal.store import new_test_id
 
-NO_ID = "?"
+NO_ID = "(no ID in the file)"
 EARLIEST_YEAR = 1850
+MAX_NESTING = 32
 
 
 class NoFieldsError(InputError):
@@ -45,6 +47,10 @@ class Entry(NamedTuple):
 
     place: str  # such as "line 3"; empty where the file is one test
     read: Callable[[], Finding]
+
+
+def nested_too_deeply() -> InputError:
+    return InputError(f"it is nested more than {MAX_NESTING} deep")
 
 
 def on_our_scale(level_db: float, scale_asb: float) -> float:
@@ -85,8 +91,12 @@ def finding(
     by_point: Mapping[str, Mapping[Point, float | None]] | None = None,
     **test: Any,
 ) -> Finding:
-    """`by_point` holds the instrument's own maps, such as `td_db`, which are kept in the order of the locations."""
-    patient = checked(Patient, {**person, "id": person.get("id") or NO_ID}, "the patient")
+    """`by_point` holds the instrument's own maps, such as `td_db`, which are kept in the order of the locations.
+
+    Beside the blind spot, files hold a filler in place of a deviation.
+    """
+    patient_id = unicodedata.normalize("NFC", person.get("id") or NO_ID)  # or one ID could be spelt in two ways
+    patient = checked(Patient, {**person, "id": patient_id}, "the patient")
     ordered = sorted(locations, key=lambda found: (-found.y, found.x))
     _check(ordered, finished=test.get("status", Status.COMPLETE) == Status.COMPLETE)
     ordered, test["fovea"] = _without_fovea(ordered, test.get("fovea"))
@@ -97,7 +107,7 @@ def finding(
     reported = {name: value for name, value in test.get("reported", {}).items() if value not in (None, "", {})}
     for name, values in (by_point or {}).items():
         if any(value is not None for value in values.values()):
-            reported[name] = [values.get(found.point) for found in ordered]
+            reported[name] = [None if at.point in BESIDE_BLIND_SPOT else values.get(at.point) for at in ordered]
     test |= {"patient": patient.id, "locations": ordered, "reported": reported}
     test["pattern"] = _pattern_name(ordered, test.get("pattern") or "custom")
     if test.get("status") in (Status.RUNNING, Status.INTERRUPTED):  # it can be resumed only where it began

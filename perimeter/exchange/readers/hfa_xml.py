@@ -1,5 +1,6 @@
 """The Humphrey Field Analyzer's XML export, laid out as other programs read it."""
 
+import io
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -16,12 +17,14 @@ from perimeter.core.units import GOLDMANN_DEG, STANDARD_SCALE_ASB
 from perimeter.exchange.questions import Source
 from perimeter.exchange.readers import values
 from perimeter.exchange.readers.findings import (
+    MAX_NESTING,
     Entry,
     Finding,
     NoFieldsError,
     finding,
     mean_of_repeats,
     moment,
+    nested_too_deeply,
     reading,
     refuse_other_eye,
 )
@@ -38,12 +41,7 @@ def read_hfa_xml(source: Source) -> Iterator[Entry]:
     text = read_text(source.path, MAX_XML_MB)
     if "HFA_EXPORT" not in text:
         raise NoFieldsError("it is XML, but not a Humphrey's export")
-    try:
-        root = ElementTree.fromstring(text.lstrip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"its XML is damaged: {error}") from error
-    except DefusedXmlException as error:
-        raise InputError("its XML defines entities, which no export does") from error
+    root = _parsed(text)
     paths = (
         (patient, study, series, exam)
         for patient in root.iterfind("{*}PATIENT")
@@ -53,6 +51,21 @@ def read_hfa_xml(source: Source) -> Iterator[Entry]:
     )
     for number, elements in enumerate(paths, 1):
         yield Entry(f"test {number}", partial(_read_test, source, *elements))
+
+
+def _parsed(text: str) -> Element:
+    depth = 0
+    try:
+        for event, element in ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end")):
+            depth += 1 if event == "start" else -1
+            if depth > MAX_NESTING:
+                raise nested_too_deeply()
+            root: Element = element  # the last to end
+    except ElementTree.ParseError as error:
+        raise InputError(f"its XML is damaged: {error}") from error
+    except DefusedXmlException as error:
+        raise InputError("its XML defines entities, which no export does") from error
+    return root
 
 
 def _child(parent: Element, *tags: str) -> Element:

@@ -8,18 +8,25 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from perimeter.core.errors import InputError
-from perimeter.core.geometry import BESIDE_BLIND_SPOT, Eye
+from perimeter.core.geometry import Eye
 from perimeter.core.patterns import PRINTED_POINTS
 from perimeter.core.settings import checked
 from perimeter.core.text_files import read_text, refuse_oversized
 from perimeter.core.units import STANDARD_SCALE_ASB
 from perimeter.exchange.json_layout import FORMAT, VERSION, ExportedTest
 from perimeter.exchange.questions import Source
-from perimeter.exchange.readers.findings import Entry, Finding, NoFieldsError, finding, reading
+from perimeter.exchange.readers.findings import (
+    MAX_NESTING,
+    Entry,
+    Finding,
+    NoFieldsError,
+    finding,
+    nested_too_deeply,
+    reading,
+)
 from perimeter.exchange.readers.values import sex_of
 
 MAX_JSON_MB = 256
-MAX_NESTING = 32
 _NO_POINT = 100
 
 
@@ -33,13 +40,9 @@ def read_json(source: Source) -> Iterator[Entry]:
     except ValueError as error:
         raise InputError(f"its JSON is damaged: {error}") from error
     except RecursionError as error:
-        raise _too_deep() from error
+        raise nested_too_deeply() from error
     del text
     yield from _own_entries(document) if document.get("format") == FORMAT else _uwhvf_entries(document)
-
-
-def _too_deep() -> InputError:
-    return InputError(f"it is nested more than {MAX_NESTING} deep")
 
 
 def _without_grids(values: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +71,7 @@ def _read_own(values: object) -> Finding:
             for inner in (outer.values() if isinstance(outer, dict) else outer)
         ]
     if level:
-        raise _too_deep()
+        raise nested_too_deeply()
     exported = checked(ExportedTest, values, "the test")
     return finding(dict(exported.person), **{name: value for name, value in exported if name != "person"})
 
@@ -105,8 +108,7 @@ def _read_uwhvf(person: dict[str, str], eye: Eye, values: object) -> Finding:
     return finding(
         person,
         [reading(point, level or -1, STANDARD_SCALE_ASB) for point, level in zip(points, levels_db, strict=True)],
-        # Beside the blind spot, UWHVF repeats the sensitivity in place of a deviation.
-        by_point={"td_db": {point: td for point, td in deviations.items() if point not in BESIDE_BLIND_SPOT}},
+        by_point={"td_db": deviations},
         eye=eye,
         source="uwhvf",
         age_years=test.age,

@@ -17,7 +17,7 @@ from perimeter.exchange.questions import Source
 from perimeter.exchange.readers import layouts
 from perimeter.exchange.readers.findings import Entry, Finding, finding, moment, on_our_scale, reading
 from perimeter.exchange.readers.rows import day_of, eye_of, optional, readings_of
-from perimeter.exchange.readers.values import counted, parse_count, parse_duration_s, parse_time
+from perimeter.exchange.readers.values import counted, parse_count, parse_duration_s, parse_id, parse_time
 from perimeter.journal.records import Trial, TrialKind
 
 EARLY_MS = 150
@@ -42,12 +42,12 @@ def is_log(columns: Sequence[str]) -> bool:
 
 def read_opiapp(source: Source, table: Table) -> Iterator[Entry]:
     columns = layouts.sensitivity_columns(table, "l")
-    for row in table:
+    for row in table.unchecked_rows():
         yield Entry(f"line {row.line}", partial(_read_result, source, row, columns))
 
 
 def _read_result(source: Source, row: Row, columns: list[str]) -> Finding:
-    if row.text("perimetry").casefold() == "size":
+    if row.aligned().text("perimetry").casefold() == "size":
         raise row.error("size perimetry varies the stimulus's area, so its dB are not those of luminance")
     eye = eye_of(row, source)
     when = moment(day_of(row, source, "date"), optional(row, parse_time, "time"))
@@ -61,7 +61,7 @@ def _read_result(source: Source, row: Row, columns: list[str]) -> Finding:
     presses = [trial for trial in trials if trial.seen and trial.response_ms]
     fovea_db = optional(row, parse_db, "foveadb")
     return finding(
-        {"id": row.text("id")},
+        {"id": row.parse("id", parse_id)},
         readings_of(row, dict(zip(points, columns, strict=True)), scale_asb),
         eye=eye,
         source="opiapp",

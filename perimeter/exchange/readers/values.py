@@ -7,6 +7,7 @@ from typing import Any
 from perimeter.core.cells import MISSING, parse_number
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Eye
+from perimeter.core.spreadsheet import unguard
 from perimeter.journal.records import Rate
 
 _CLOCK = re.compile(r"(\d{1,3})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?", re.ASCII | re.IGNORECASE)
@@ -75,6 +76,13 @@ def parse_one_eye(text: str) -> Eye:
     if text.casefold() in {"ou", "b", "both"}:
         raise InputError("a test with both eyes open belongs to neither eye, so it is not imported")
     return Eye.parse(text)
+
+
+def parse_id(cell: str) -> str:
+    """Undoes what a spreadsheet does to an ID that looks like a number, where that can be undone."""
+    if re.fullmatch(r"\d(\.\d+)?E\+\d+|#[A-Z/0]+[!?]", cell):
+        raise InputError(f"a spreadsheet has turned the ID into {cell}. Format the column as text, and save it again")
+    return unguard(re.sub(r"^(\d+)\.0$", r"\1", cell))
 
 
 def sex_of(text: str) -> str:

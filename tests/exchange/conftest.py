@@ -1,0 +1,58 @@
+from datetime import date, datetime
+
+import pytest
+
+from perimeter.core.patterns import PATTERNS
+from perimeter.core.readings import Reading, State
+from perimeter.device.interface import Gaze
+from perimeter.journal.records import Conditions, FieldTest, Lens, Patient, Rate, Reliability, Trial
+from perimeter.journal.store import new_test_id
+from tests.exchange.files import LEVELS
+
+PATIENT = Patient(id="MRN-7741", family_name="Ångström", given_name="Zoë", birth_date=date(1961, 4, 9), sex="F")
+STARTED_AT = datetime(2024, 3, 5, 14, 27, 31)
+
+
+def location(point):
+    if LEVELS[point] < 0:
+        return Reading(*point, 3.9794, State.NOT_SEEN)
+    state = State.ESTIMATED if point == (9, -21) else State.MEASURED
+    return Reading(*point, LEVELS[point] + 0.4, state, LEVELS[point] - 2, LEVELS[point] + 2)
+
+
+@pytest.fixture
+def examined(store):
+    """Stores a test as an examination on an Octopus leaves it, with any changes."""
+
+    def add(person=PATIENT, **changes):
+        values = {
+            "id": new_test_id(),
+            "patient": store.patients.admit(person).id,
+            "eye": "OS",
+            "day": STARTED_AT.date(),
+            "started_at": STARTED_AT,
+            "age_years": PATIENT.age_years_on(STARTED_AT.date()),
+            "pattern": "24-2",
+            "strategy": "zest",
+            "conditions": Conditions(device="room4-sn88213", scale_asb=4000, duration_ms=200),
+            "locations": [location(point) for point in PATTERNS["24-2"].points],
+            "fovea": Reading(0, 0, 34.5),
+            "reliability": Reliability(
+                false_positives=Rate.of(2, 10), fixation_losses=Rate.of(1, 12), early_presses=Rate.of(3, 120)
+            ),
+            "presentations": 231,
+            "duration_s": 312,
+            "lens": Lens(sphere_d=3.25, cylinder_d=-1.5, axis_deg=90),
+            "pupil_mm": 4.2,
+            "note": "Zoë was tired.\nRing her son Piet.",
+            "details": {"settings": {"priors": "clinic/Ångström.json", "stop_sd_db": 2.0}, "given": ["previous"]},
+            "trials": [
+                Trial(x=-9, y=21, db=25, seen=True, kind="threshold", response_ms=412, gaze=Gaze(x=0.5, y=-1)),
+                Trial(x=15, y=-1.5, db=10, seen=False, kind="blind-spot", extras={"serial": "sn88213"}),
+            ],
+        }
+        test = FieldTest(**values | changes)
+        store.add(test)
+        return test
+
+    return add

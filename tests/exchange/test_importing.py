@@ -1,0 +1,127 @@
+"""Folders, repeats and identity."""
+
+import json
+
+import pytest
+
+from perimeter.core.errors import InputError
+from perimeter.exchange.importing import import_files
+from tests.exchange import files
+from tests.exchange.files import humphrey_dicom, imported, refusal, row, saved, table
+from tests.support import run_command
+
+
+def undated(patient="1", age=53, **changes):
+    return row(patient, day="NA", time="NA", age=age, **changes)
+
+
+def test_a_bad_file_or_row_is_named_and_stops_nothing_else(store, tmp_path):
+    folder = tmp_path / "in"
+    table(folder / "a.csv", row(), row(eye="both"), row(day="2020-07-15") + ",5", row(day="2021-01-15"))
+    table(folder / "deeper" / "z.csv", row("p2"))
+    (folder / "b.dcm").write_bytes(saved(humphrey_dicom(), tmp_path / "whole").read_bytes()[:3000])
+    (folder / "notes.txt").write_text("Call back on Monday", encoding="utf-8")
+    seen = []
+    report = import_files([folder, tmp_path / "gone.csv"], store=store, progress=seen.append)
+    assert (report.added, report.patients, report.ok) == (3, ["p1", "p2"], False)
+    assert [problem.text.split(":")[0] for problem in report.problems] == [
+        *("a.csv, line 3", "a.csv, line 4", "b.dcm", "gone.csv")
+    ]
+    assert [remark.file for remark in report.skipped] == [str(folder / "notes.txt")]
+    assert (seen[-1].files_done, seen[-1].files_total, seen[-1].tests_read) == (4, 5, 3)
+
+
+def test_importing_twice_adds_nothing_even_after_a_test_was_moved(store, tmp_path):
+    path = table(tmp_path / "a.csv", row(), row("p2"))
+    first, _ = imported(store, path)
+    store.move(first.id, "p2", "Wrong patient")
+    report = import_files(path, store=store)
+    assert (report.added, report.duplicates, report.ok) == (0, 2, True)
+
+
+def test_repeats_at_one_age_or_on_one_day_are_separate_tests(store, tmp_path):
+    blind = ",-2" * 54
+    header = "patient,eye,age,visit" + files.HEADER.partition("duration")[2]
+    weekly = table(tmp_path / "a.csv", f"1,OD,53,1{blind}", f"1,OD,53,2{blind}", header=header)
+    same_day = table(tmp_path / "b.csv", row(), row(time="09:20:00"), row(shift=1), row())
+    assert (len(imported(store, weekly)), len(imported(store, same_day))) == (2, 3)
+
+
+def test_two_people_under_one_id_are_a_conflict_until_one_gets_another(store, tmp_path):
+    imported(store, saved(humphrey_dicom(), tmp_path / "a.dcm"))
+    other = humphrey_dicom()
+    other.PatientName, other.PatientBirthDate = "Smith^John", "19550303"
+    path = saved(other, tmp_path / "b.dcm")
+    report = import_files(path, {"same_patients": True}, store=store)
+    (conflict,) = report.conflicts
+    assert (report.added, report.duplicates, store.patients.get("H1").family_name) == (0, 0, "Müller")
+    assert imported(store, path, **{conflict.key: "H2"})[0].patient == "H2"
+
+
+def test_another_name_with_the_same_id_and_birth_date_needs_a_word_from_the_user(store, tmp_path):
+    imported(store, saved(humphrey_dicom(), tmp_path / "a.dcm"))
+    married = humphrey_dicom("R")
+    married.PatientName = "Smith^Anna"
+    path = saved(married, tmp_path / "b.dcm")
+    assert "--same-patients" in import_files(path, store=store).conflicts[0].text
+    assert imported(store, path, same_patients=True)[0].patient == "H1"
+    assert store.patients.get("H1").family_name == "Müller"
+
+
+def test_ages_alone_never_join_two_sources(store, tmp_path):
+    imported(store, table(tmp_path / "halifax.csv", undated()))
+    path = table(tmp_path / "grape.csv", undated(age=54, shift=1), undated("2"))
+    report = import_files(path, store=store)
+    assert (report.patients, [question.option for question in report.questions]) == (["2"], ["--same-patients"])
+    assert [test.patient for test in imported(store, path, id_prefix="g-")] == ["g-1"]
+    later = table(tmp_path / "later.csv", undated(age=55, shift=2))
+    assert imported(store, later, same_patients=True)[0].patient == "1"
+
+
+def test_a_file_that_has_grown_needs_no_question(store, tmp_path):
+    imported(store, table(tmp_path / "a.csv", undated()))
+    report = import_files(table(tmp_path / "b.csv", undated(age=54, shift=1), undated()), store=store)
+    assert (report.added, report.duplicates, report.ok) == (1, 1, True)
+
+
+def test_dated_ages_join_sources_only_if_none_disagrees(store, tmp_path):
+    imported(store, table(tmp_path / "a.csv", row("1"), row("2")))
+    assert imported(store, table(tmp_path / "next.csv", row("1", day="2025-01-15", age=65)))
+    strangers = table(tmp_path / "study.csv", row("1", day="2010-01-15", age=51), row("2", day="2010-01-15", age=30))
+    report = import_files(strangers, store=store)
+    assert (report.added, len(report.questions), len(report.conflicts)) == (0, 1, 1)
+    assert "about 50 on 2010-01-15, not 30" in report.conflicts[0].text
+
+
+def test_one_file_may_repeat_the_first_age_but_not_hold_two_people(store, tmp_path):
+    path = table(tmp_path / "a.csv", row(), row(day="2026-01-15"), row(day="2021-01-15", age=35))
+    report = import_files(path, store=store)
+    assert (report.added, len(report.conflicts)) == (2, 1)
+
+
+def test_a_second_scale_for_the_same_test_needs_the_first_withdrawn(store, tmp_path):
+    path = table(tmp_path / "a.csv", row())
+    (test,) = imported(store, path)
+    assert "withdraw that test first" in refusal(store, path, scale=4000)
+    store.withdraw(test.id, "Wrong scale")
+    assert imported(store, path, scale=4000, same_patients=True)[0].locations[0].db == 18.9794
+
+
+def test_an_answer_holds_for_its_own_file_alone(store, tmp_path):
+    paths = [table(tmp_path / side / "scan.csv", f"{side},30", header="id,x3_y3") for side in ("right", "left")]
+    asked = import_files(paths, {"scale": 10000}, store=store).questions
+    tests = imported(store, *paths, scale=10000, **{asked[0].key: "OD", asked[1].key: "left"})
+    assert [test.eye for test in tests] == ["OD", "OS"]
+
+
+def test_a_misspelt_answer_is_refused(store):
+    with pytest.raises(InputError, match="unknown key scael"):
+        import_files([], {"scael": 4000}, store=store)
+
+
+def test_the_command_names_the_option_that_answers(tmp_path):
+    path = tmp_path / "octopus.csv"
+    path.write_text(files.eyesuite_line(), encoding="latin-1")
+    assert "--patient" in run_command("import", path, succeeds=False).stderr
+    report = json.loads(run_command("import", path, "--answer", "patient:Meier, Jörg, 1960-07-01=7", "--json").stdout)
+    assert (report["added"], report["patients"], report["ok"]) == (1, ["7"], True)
