@@ -1,0 +1,44 @@
+"""The engineer's view: the virtual patient, faults to order, and the wire trace."""
+
+import time
+
+from perimeter.console import catalogue
+from perimeter.console.catalogue import VirtualPatient
+from perimeter.console.desk import Desk
+from perimeter.console.endpoints import Api
+from perimeter.console.views import View
+from perimeter.core.settings import Settings
+from perimeter.device.registry import build_device
+from perimeter.device.simulation import EXAMPLE_FIELDS, Fault, Simulation
+
+_STARTED_S = time.perf_counter()
+
+api = Api()
+
+
+class FaultOrder(Settings):
+    fault: Fault
+
+
+@api.get("/engineer")
+def state(desk: Desk) -> View:
+    profile = catalogue.chosen_profile(catalogue.VIRTUAL_DEVICE, None, desk.virtual_patient)
+    return {"patient": Simulation.model_validate(profile.options), "fields": EXAMPLE_FIELDS, "faults": list(Fault)}
+
+
+@api.post("/engineer/patient")
+def describe_patient(desk: Desk, patient: VirtualPatient) -> None:
+    build_device(catalogue.chosen_profile(catalogue.VIRTUAL_DEVICE, None, patient))  # reads the field's file
+    desk.preferences.put("virtual patient", patient.model_dump())
+    desk.station.instrument.adjust_patient(patient.model_dump(exclude={"speed"}, exclude_none=True))
+
+
+@api.post("/engineer/fault")
+def order_fault(desk: Desk, form: FaultOrder) -> None:
+    desk.station.instrument.order_fault(form.fault)
+
+
+@api.get("/engineer/trace")
+def trace(desk: Desk) -> list[View]:
+    events = desk.station.instrument.trace.copy()
+    return [{"kind": event.kind, "at_s": event.at_s - _STARTED_S, "summary": event.summary} for event in events]

@@ -1,0 +1,95 @@
+"""Finding and adding patients, and their history."""
+
+from datetime import date
+
+from pydantic import Field
+
+from perimeter.analysis.library import available_normals
+from perimeter.analysis.single_field import analyse
+from perimeter.console.api.forms import AboutPatient, TypedLens
+from perimeter.console.desk import Desk
+from perimeter.console.endpoints import Api
+from perimeter.console.refusals import FieldError
+from perimeter.console.views import View, patient_view
+from perimeter.core.geometry import Eye
+from perimeter.core.settings import Settings
+from perimeter.journal.records import Patient, Summary
+from perimeter.strategy.registry import MAX_AGE_YEARS
+
+LISTED_PATIENTS = 50
+LISTED_UNFINISHED = 20
+
+api = Api()
+
+
+class Search(Settings):
+    text: str = Field("", max_length=200)
+
+
+class Details(Patient):
+    prescription: dict[Eye, TypedLens] = Field(default_factory=dict)
+
+
+@api.get("/patients")
+def search(desk: Desk, form: Search) -> View:
+    found = desk.store.patients.search(form.text, LISTED_PATIENTS + 1)
+    return {
+        "patients": [
+            {**patient_view(patient), "last_day": _last_day(desk.store.summaries(patient.id))}
+            for patient in found[:LISTED_PATIENTS]
+        ],
+        "more": len(found) > LISTED_PATIENTS,
+    }
+
+
+@api.get("/patient")
+def patient(desk: Desk, form: AboutPatient) -> View:
+    return patient_view(desk.store.patients.require(form.patient))
+
+
+@api.post("/patients")
+def add(desk: Desk, details: Details) -> Patient:
+    with desk.store.database.transaction():
+        if known := desk.store.patients.get(details.id):
+            raise FieldError("id", f"This ID already belongs to {known.name or 'a patient'}. Find them in the list.")
+        return _save(desk, details)
+
+
+@api.post("/patient")
+def correct(desk: Desk, details: Details) -> Patient:
+    desk.store.patients.require(details.id)
+    return _save(desk, details)
+
+
+@api.get("/history")
+def history(desk: Desk, form: AboutPatient) -> View:
+    store, normals = desk.store, available_normals()
+    series = [store.series(form.patient, eye, simulated=simulated) for eye in Eye for simulated in (False, True)]
+    tests = [
+        {
+            **test.model_dump(include={*Summary.model_fields, "started_at", "source", "note"}),
+            **analyse(test, normals).model_dump(include={"md_db", "vfi_percent"}),
+            "warnings": list(test.reliability.exceeded().values()),
+        }
+        for tests in series
+        for test in reversed(tests)
+    ]
+    return {"patient": patient(desk, form), "tests": tests}
+
+
+@api.get("/unfinished")
+def unfinished(desk: Desk) -> list[View]:
+    summaries = desk.store.summaries(unfinished=True, limit=LISTED_UNFINISHED)
+    return [{**dict(summary), "patient": desk.store.patients.get(summary.patient)} for summary in summaries]
+
+
+def _save(desk: Desk, details: Details) -> Patient:
+    age_years = details.age_years_on(date.today())
+    if age_years is not None and not 0 <= age_years <= MAX_AGE_YEARS:
+        raise FieldError("birth_date", "This date is in the future." if age_years < 0 else "Check the year.")
+    desk.store.patients.save(details)
+    return details
+
+
+def _last_day(summaries: list[Summary]) -> date | None:
+    return max((summary.day for summary in summaries if summary.day and not summary.withdrawn), default=None)

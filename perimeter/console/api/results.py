@@ -1,0 +1,138 @@
+"""A stored test: its result, note and printout, its export, and putting a filing mistake right."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+from starlette.responses import Response
+
+from perimeter.analysis.single_field import analyse, marks_of
+from perimeter.console.api.forms import AboutTest
+from perimeter.console.api.printing import pdf_response
+from perimeter.console.desk import Desk
+from perimeter.console.endpoints import Api, naming
+from perimeter.console.refusals import blaming
+from perimeter.console.uploads import safe_name
+from perimeter.console.views import View, patient_view, readings_view, traces_view
+from perimeter.core.errors import InputError
+from perimeter.core.settings import Settings
+from perimeter.examination.examination import stored_plan
+from perimeter.examination.tally import warnings_of
+from perimeter.exchange.export_formats import ExportFormat
+from perimeter.journal.records import FieldTest, PatientId, Status, Summary
+from perimeter.printout import wording
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+
+api = Api()
+
+
+class Note(AboutTest):
+    note: str
+
+
+class Withdrawal(AboutTest):
+    reason: Reason
+    withdrawn: bool
+
+
+class Move(AboutTest):
+    patient: PatientId
+    reason: Reason
+
+
+class Export(Settings):
+    """Of one test, or else of all of a patient's complete ones."""
+
+    test: str | None = Field(None, max_length=200)
+    patient: PatientId | None = None
+    format: ExportFormat
+    anonymous: bool = False
+
+
+@api.get("/result")
+def result(desk: Desk, form: AboutTest) -> View:
+    test = desk.store.test(form.test)
+    analysis = analyse(test)
+    return {
+        "test": test.model_dump(include={*Summary.model_fields, "started_at", "source"}),
+        "note": test.note,
+        "is_todays": test.day == date.today(),
+        "patient": patient_view(desk.store.patients.require(test.patient)),
+        "marks": marks_of(test),
+        "readings": readings_view(test),
+        "analysis": analysis,
+        "indices": analysis.summary(),
+        "warnings": warnings_of(test),
+        "remarks": list(filter(None, [analysis.basis, wording.reported_text(test)])),
+        "reliability": wording.reliability_facts(test),
+        "facts": wording.visit_facts(test) | wording.setup_facts(test),
+        "traces": traces_view(test.trials),
+        "events": desk.store.events(test.id),
+    }
+
+
+@api.get("/resumption")
+def resumption(desk: Desk, form: AboutTest) -> View:
+    """What the operator must check before an unfinished test goes on."""
+    order = stored_plan(desk.store, form.test).order
+    return {
+        "patient": desk.store.patients.require(order.patient),
+        "eye": order.eye,
+        "lens": order.lens,
+        "device": order.profile.name,
+        "address": order.profile.address,
+    }
+
+
+@api.post("/note")
+def note(desk: Desk, form: Note) -> None:
+    desk.store.set_note(form.test, form.note)
+
+
+@api.post("/withdraw")
+def withdraw(desk: Desk, form: Withdrawal) -> None:
+    desk.store.withdraw(form.test, form.reason, withdrawn=form.withdrawn)
+
+
+@api.post("/move")
+def move(desk: Desk, form: Move) -> None:
+    with blaming("patient"):
+        if desk.store.test(form.test).patient == form.patient:
+            raise InputError("The test is filed under this patient already.")
+        desk.store.move(form.test, form.patient, form.reason)
+
+
+@api.get("/report")
+def report(desk: Desk, form: AboutTest) -> Response:
+    from perimeter.printout.single_field import write_report  # matplotlib is slow to load
+
+    test = desk.store.test(form.test)
+    patient = desk.store.patients.require(test.patient)
+    return pdf_response(desk, _file_stem(test), lambda out, paper: write_report(test, patient, out, paper))
+
+
+@api.get("/export")
+def export(desk: Desk, form: Export) -> Response:
+    from perimeter.exchange.exporting import export_tests  # so is pydicom
+
+    if form.test:
+        test_ids, stem = [form.test], _file_stem(desk.store.test(form.test))
+    else:
+        stem = desk.store.patients.require(form.patient or "").id
+        test_ids = _series_ids(desk.store.summaries(stem))
+    content = export_tests(test_ids, form.format, store=desk.store, anonymous=form.anonymous)
+    name = safe_name(f"{'visual field' if form.anonymous else stem}{form.format.suffix}")
+    return Response(content, media_type=form.format.media_type, headers=naming(name))
+
+
+def _series_ids(summaries: list[Summary]) -> list[str]:
+    """Simulated tests never join real ones."""
+    usable = [test for test in reversed(summaries) if test.status is Status.COMPLETE and not test.withdrawn]
+    if not usable:
+        raise InputError("This patient has no complete test to export.")
+    return [test.id for test in usable if not test.simulated] or [test.id for test in usable]
+
+
+def _file_stem(test: FieldTest) -> str:
+    return f"{test.patient} {test.eye} {test.day or test.id}"

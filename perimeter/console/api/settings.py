@@ -1,0 +1,43 @@
+"""Backups, and the paper that printouts are made for."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from perimeter.console.desk import Desk
+from perimeter.console.endpoints import Api
+from perimeter.console.refusals import FieldError, blaming
+from perimeter.console.views import View
+from perimeter.core.settings import Settings
+from perimeter.exchange.backup import Backup, back_up
+
+api = Api()
+
+
+class Destination(Settings):
+    folder: str
+
+
+class Paper(Settings):
+    paper: Literal["A4", "Letter"]
+
+
+@api.get("/settings")
+def state(desk: Desk) -> View:
+    return {"home": desk.store.home, "paper": desk.paper, "backup": desk.preferences.get("backup")}
+
+
+@api.post("/paper")
+def choose_paper(desk: Desk, form: Paper) -> None:
+    desk.preferences.put("paper", form.paper)
+
+
+@api.post("/backup")
+def backup(desk: Desk, form: Destination) -> Backup:
+    folder = Path(form.folder.strip().strip('"')).expanduser()  # Windows copies a path with its quotes
+    if not (folder.is_absolute() and folder.is_dir()):
+        raise FieldError("folder", "There is no such folder. Give its whole path, and check that the drive is in.")
+    with blaming("folder"):
+        made = back_up(folder, store=desk.store)
+    desk.preferences.put("backup", {"folder": str(folder), "at": datetime.now().isoformat(timespec="minutes")})
+    return made

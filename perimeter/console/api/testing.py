@@ -1,0 +1,204 @@
+"""Setting a test up, starting it and steering it."""
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from perimeter.console import catalogue
+from perimeter.console.api.forms import AboutPatient, AboutTest, TypedLens
+from perimeter.console.desk import Desk
+from perimeter.console.endpoints import Api, read_form
+from perimeter.console.refusals import FieldError, blaming
+from perimeter.console.trial_lens import trial_lens
+from perimeter.console.uploads import Scratch, receive_file, safe_name
+from perimeter.console.views import View, patient_view
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye
+from perimeter.core.settings import Settings, gather_settings
+from perimeter.device.address import tcp_endpoint
+from perimeter.device.profile import Profile
+from perimeter.examination.order import CatchTrials, Order, PointValues, as_point_values
+from perimeter.examination.planning import age_today, checked_settings
+from perimeter.examination.states import Command
+from perimeter.journal.records import AgeYears, Patient
+from perimeter.strategy.inputs import MAX_PREDICTED_MB, RNFL_SECTORS, checked_rnfl, read_predicted, read_rnfl
+
+VIRTUAL_PATIENT = Patient(id="VIRTUAL", family_name="Virtual patient", birth_date=date(1962, 6, 15))
+_FOR_BOTH_EYES = {"patient", "age_years", "blind_spot_checks", "use_previous", "settings"}
+
+api = Api()
+
+
+class Habits(Settings):
+    """The choices that are remembered from one test to the next."""
+
+    device: str = catalogue.VIRTUAL_DEVICE
+    pattern: str = "24-2"
+    strategy: str = "zest"
+    practice: bool = False
+    fovea: bool = False
+
+
+class Connection(AboutPatient):
+    eye: Eye
+    device: str
+    address: str = ""
+
+
+class Wishes(Habits, Connection):
+    age_years: AgeYears | None = None
+    lens: TypedLens | None = None
+    blind_spot_checks: bool = True
+    use_previous: bool = False
+    rnfl: dict[str, float] | None = None
+    predicted: PointValues | None = None
+    settings: str = Field("", max_length=10_000)
+    """One key=value a line."""
+
+
+class Subject(AboutPatient):
+    age_years: AgeYears | None = None
+
+
+class Resumption(AboutTest):
+    address: str = ""
+
+
+class Instruction(AboutTest):
+    command: Command
+
+
+class InputFile(Settings):
+    kind: Literal["rnfl", "predicted"]
+    name: str
+
+
+@api.get("/setup")
+def setup(desk: Desk, form: AboutPatient) -> View:
+    return {
+        "patient": patient_view(desk.store.patients.require(form.patient)),
+        "devices": catalogue.devices(),
+        "patterns": list(catalogue.patterns(desk.store.home)),
+        "strategies": list(catalogue.strategies().values()),
+        "rnfl_sectors": RNFL_SECTORS,
+        "last": dict(Habits()) | desk.preferences.get("habits", {}),
+        "addresses": desk.preferences.get("addresses", {}),
+        "carried_over": desk.carried_over if desk.carried_over.get("patient") == form.patient else {},
+    }
+
+
+@api.get("/trial-lenses")
+def trial_lenses(desk: Desk, form: Subject) -> View:
+    patient = desk.store.patients.require(form.patient)
+    age_years = patient.age_years_on(date.today()) if patient.birth_date else form.age_years
+    if age_years is None:
+        return {}
+    return {eye: trial_lens(distance, age_years) for eye, distance in patient.prescription.items()}
+
+
+@api.upload("/strategy-input")
+async def strategy_input(request: Request) -> object:
+    form: InputFile = await read_form(request, InputFile)
+    read: Callable[[Path], object] = read_rnfl if form.kind == "rnfl" else _read_predicted
+    with closing(Scratch(request.app.state.desk.store)) as scratch:
+        path = scratch.path / safe_name(form.name)
+        await receive_file(request, path, MAX_PREDICTED_MB)
+        return await run_in_threadpool(read, path)
+
+
+@api.post("/connect")
+def connect(desk: Desk, form: Connection) -> None:
+    desk.station.connect(_profile(desk, form), form.patient, form.eye)
+    _remember_address(desk, form)
+
+
+@api.post("/disconnect")
+def disconnect(desk: Desk) -> None:
+    desk.station.disconnect()
+
+
+@api.post("/start")
+def start(desk: Desk, wishes: Wishes) -> int:
+    sitting = desk.station.start(_order(desk, wishes))
+    desk.preferences.put("habits", wishes.model_dump(include=set(Habits.model_fields)))
+    _remember_address(desk, wishes)
+    desk.carried_over = wishes.model_dump(include=_FOR_BOTH_EYES)
+    return sitting
+
+
+@api.post("/demonstrate")
+def demonstrate(desk: Desk) -> int:
+    """Test the virtual patient, leaving the operator's own choices as they were."""
+    desk.store.patients.admit(VIRTUAL_PATIENT)
+    return desk.station.start(_order(desk, Wishes(patient=VIRTUAL_PATIENT.id, eye=Eye.OD)))
+
+
+@api.post("/resume")
+def resume(desk: Desk, form: Resumption) -> int:
+    return desk.station.resume(form.test, _checked_address(form.address))
+
+
+@api.post("/command")
+def command(desk: Desk, form: Instruction) -> bool:
+    return desk.station.command(form.command, form.test)
+
+
+def _order(desk: Desk, wishes: Wishes) -> Order:
+    desk.store.patients.require(wishes.patient)
+    with blaming("pattern"):
+        pattern = catalogue.chosen_pattern(wishes.pattern, desk.store.home)
+    with blaming("strategy"):
+        strategy = catalogue.chosen_strategy(wishes.strategy)
+    order = Order(
+        **wishes.model_dump(include={"patient", "eye", "age_years", "lens", "practice", "fovea", "use_previous"}),
+        profile=_profile(desk, wishes),
+        pattern=pattern,
+        strategy=strategy,
+        catch_trials=CatchTrials() if wishes.blind_spot_checks else CatchTrials(blind_spot=0),
+        rnfl=_rnfl(wishes.rnfl) if wishes.rnfl else None,
+        predicted=wishes.predicted,
+    )
+    with blaming("settings"):
+        lines = filter(str.strip, wishes.settings.splitlines())
+        order = order.model_copy(update={"settings": gather_settings(None, lines)})
+        checked_settings(order)
+    with blaming("age_years"):
+        age_today(desk.store, order)
+    return order
+
+
+def _rnfl(thickness_um: dict[str, float]) -> dict[str, float]:
+    for sector, value in thickness_um.items():
+        with blaming(f"rnfl.{sector}"):
+            checked_rnfl([(sector, value)])
+    return checked_rnfl(thickness_um.items())
+
+
+def _profile(desk: Desk, form: Connection) -> Profile:
+    address = _checked_address(form.address)
+    with blaming("device"):
+        return catalogue.chosen_profile(form.device, address, desk.virtual_patient)
+
+
+def _checked_address(typed: str) -> str | None:
+    address = typed.strip() or None
+    try:
+        if address:
+            tcp_endpoint(address)
+    except InputError as error:
+        raise FieldError("address", "Write the address as the device shows it, such as 192.168.1.20:50001.") from error
+    return address
+
+
+def _remember_address(desk: Desk, form: Connection) -> None:
+    desk.preferences.put("addresses", desk.preferences.get("addresses", {}) | {form.device: form.address.strip()})
+
+
+def _read_predicted(path: Path) -> PointValues:
+    return as_point_values(read_predicted(path))

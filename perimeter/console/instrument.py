@@ -1,0 +1,83 @@
+"""The device that the console holds. It stays open between tests, as the imo accepts only one connection."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from perimeter.core.errors import InputError
+from perimeter.core.geometry import Eye
+from perimeter.device.interface import Device, DeviceError
+from perimeter.device.profile import Profile
+from perimeter.device.registry import build_device
+from perimeter.device.simulation import Fault, Simulated
+from perimeter.device.trace import TraceEvent
+
+TRACE_EVENTS = 400
+
+
+class LinkState(StrEnum):
+    CLOSED = "closed"
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class LinkStatus:
+    device: str = ""
+    address: str | None = None
+    state: LinkState = LinkState.CLOSED
+    message: str = ""  # why the last test or attempt to connect failed
+
+
+class Instrument:
+    def __init__(self) -> None:
+        self.status = LinkStatus()
+        self.trace: deque[TraceEvent] = deque(maxlen=TRACE_EVENTS)
+        self._profile: Profile | None = None
+        self._device: Device | None = None
+        self._aligned: tuple[str, Eye] | None = None  # whose exam the device itself has begun, if it keeps exams
+
+    def take(self, profile: Profile, patient: str, eye: Eye, *, seed: int | None = None) -> Device:
+        """The open device if it can serve, or else a new one. A virtual patient is always new, to take the seed."""
+        is_anothers = self._aligned not in (None, (patient, eye))
+        if self._device is None or profile != self._profile or profile.address is None or is_anothers:
+            device = build_device(profile, seed=seed, trace=self.trace.append)
+            self.close()
+            self._profile, self._device = profile, device
+        self._aligned = None
+        self.status = LinkStatus(profile.name, profile.address, LinkState.CONNECTING)
+        return self._device
+
+    def align(self, device: Device, patient: str, eye: Eye) -> None:
+        """Light the background and the fixation target, so that the patient can settle before the test."""
+        device.initialise(eye)
+        device.setup()
+        self._aligned = (patient, eye) if device.query().closes_each_test else None
+
+    def note_end(self, problem: str = "", *, is_fault: bool = False) -> None:
+        """Record how a test, or an attempt to connect, left the link."""
+        if self._device is None:  # the operator gave it up meanwhile
+            return
+        try:
+            self._device.query()
+            state = LinkState.CONNECTED
+        except DeviceError:
+            state = LinkState.CLOSED
+        self.status = replace(self.status, state=LinkState.FAILED if is_fault else state, message=problem)
+
+    def order_fault(self, fault: Fault) -> None:
+        if not isinstance(self._device, Simulated):
+            raise InputError("Faults can be ordered only while the virtual patient is being tested.")
+        self._device.order_fault(fault)
+
+    def adjust_patient(self, changes: Mapping[str, object]) -> None:
+        if isinstance(self._device, Simulated):
+            self._device.adjust(changes)
+
+    def close(self) -> None:
+        device, self._device, self._aligned = self._device, None, None
+        self.status = LinkStatus()
+        if device:
+            device.close()

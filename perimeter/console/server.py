@@ -1,0 +1,56 @@
+"""Serves the console on this computer alone."""
+
+import secrets
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from perimeter.console.app import build_app
+from perimeter.console.desk import Desk
+from perimeter.console.doorway import Doorway
+from perimeter.core.errors import PerimeterError
+from perimeter.device.address import LOOPBACK
+from perimeter.journal.store import Store
+
+_THREAD_TURN_S = 0.0005  # a tenth of Python's own, so that a test's thread hardly waits behind a printout's
+
+
+def serve(store: Store, *, port: int, announce: Callable[[str], None]) -> None:
+    """Run until Ctrl-C. Port 0 takes a free one. `announce` is given the address, with its token."""
+    token = secrets.token_urlsafe(24)
+    with _listen(port) as listener:
+        port = listener.getsockname()[1]
+        address = f"http://{LOOPBACK}:{port}/?token={token}"
+        server = uvicorn.Server(_configured(build_app(Desk(store), port=port, token=token)))
+        sys.setswitchinterval(_THREAD_TURN_S)
+        with Doorway(store).published(address), suppress(KeyboardInterrupt):
+            announce(address)
+            server.run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise PerimeterError(f"The console cannot use port {port}. Choose another, or leave out --port.") from error
+
+
+def _configured(app: ASGIApp) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        ws="websockets-sansio",
+        ws_max_size=1024,
+        ws_ping_interval=5,
+        ws_ping_timeout=10,
+        ws_per_message_deflate=False,
+        lifespan="on",
+        log_level="critical",  # its other lines quote addresses, which hold the token and patients' IDs
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )

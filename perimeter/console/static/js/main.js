@@ -1,0 +1,24 @@
+import { h } from "./lib/dom.js";
+import { listenForShortcuts } from "./lib/keys.js";
+import { connectLive } from "./lib/live.js";
+import { route } from "./lib/router.js";
+import { engineer } from "./screens/engineer.js";
+import { history } from "./screens/history.js";
+import { importing } from "./screens/import.js";
+import { pacs } from "./screens/pacs.js";
+import { patientDetails } from "./screens/patient-details.js";
+import { patients } from "./screens/patients.js";
+import { progression } from "./screens/progression.js";
+import { result } from "./screens/result.js";
+import { settings } from "./screens/settings.js";
+import { setup } from "./screens/setup.js";
+import { test } from "./screens/test.js";
+import { offlineWarning, topBar } from "./widgets/top-bar.js";
+
+const SCREENS = { patients, details: patientDetails, history, setup, test, result, progression, import: importing, pacs, settings, engineer };
+
+await connectLive();
+const main = h("main", { tabindex: -1 });
+document.body.append(topBar(), offlineWarning(), main);
+route(main, new Map(Object.entries(SCREENS)));
+listenForShortcuts();

@@ -1,0 +1,65 @@
+// Adding a patient, or correcting a known one's details.
+
+import { get, post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { EYES } from "../lib/format.js";
+import { link, replace } from "../lib/router.js";
+import { linkButton, submitButton } from "../widgets/button.js";
+import { form, input, select } from "../widgets/form.js";
+import { card } from "../widgets/layout.js";
+import { lensFields } from "../widgets/lens-fields.js";
+
+const SEXES = [["", "Not recorded"], ["F", "Female"], ["M", "Male"], ["O", "Other"]];
+
+export async function patientDetails({ patient: id }) {
+  const patient = id ? await get("patient", { patient: id }) : {};
+  async function save(values) {
+    const saved = await post(id ? "patient" : "patients", values);
+    replace(id ? "history" : "setup", { patient: saved.id });
+  }
+  const actions = h(
+    "div.actions.end",
+    linkButton("Cancel", id ? link("history", { patient: id }) : link("patients")),
+    submitButton(id ? "Save" : "Save and set up a test"),
+  );
+  return h(
+    "div.page.narrow",
+    h("h1", id ? "Patient’s details" : "New patient"),
+    form(save, identity(patient), prescription(patient), actions),
+  );
+}
+
+function identity({ id, family_name, given_name, birth_date, sex }) {
+  return card(
+    "Identity",
+    h(
+      "div.across",
+      input("Patient ID", "id", { value: id, required: true, maxlength: 64, readonly: Boolean(id), autofocus: !id }),
+      input("Family name", "family_name", { value: family_name, maxlength: 200, dir: "auto" }),
+      input("Given name", "given_name", { value: given_name, maxlength: 200, dir: "auto" }),
+    ),
+    h(
+      "div.across",
+      input("Date of birth", "birth_date", {
+        type: "date",
+        value: birth_date,
+        max: "9999-12-31",
+        required: !id,
+        hint: "Normal values depend on age.",
+      }),
+      select("Sex", "sex", SEXES, { value: sex }),
+      h("div"),
+    ),
+  );
+}
+
+function prescription(patient) {
+  const eyes = Object.entries(EYES).map(([eye, name]) =>
+    h("fieldset", h(`legend.toned.${eye}`, name), lensFields(`prescription.${eye}`, patient.prescription?.[eye])),
+  );
+  return card(
+    "Distance prescription",
+    h("p.hint", "Optional. The trial lens is worked out from it. For an eye that needs no glasses, enter a sphere of 0."),
+    h("div.columns.even", eyes),
+  );
+}

@@ -1,0 +1,64 @@
+// The device, its address and the state of its connection.
+
+import { post } from "../lib/api.js";
+import { fill, h, redrawn } from "../lib/dom.js";
+import { isTesting, live, watch } from "../lib/live.js";
+import { link } from "../lib/router.js";
+import { button } from "./button.js";
+import { input, markProblem, select } from "./form.js";
+import { linkState } from "./link-state.js";
+import { notice } from "./notice.js";
+
+export function deviceChoice({ patient, devices, addresses, last }, signal) {
+  const choice = select("Device", "device", devices.map(({ name }) => [name, name]), { value: last.device, onchange: showChosen });
+  const address = input("Address", "address", { spellcheck: "false", oninput: () => showState(live), hint: "As the device’s OPI server shows it: host:port." });
+  const [deviceBox, addressBox] = [choice.querySelector("select"), address.querySelector("input")];
+  const chosen = () => devices.find(({ name }) => name === deviceBox.value);
+  const status = h("div.stack");
+  const drawState = redrawn(status, (state) => (state === "virtual" ? virtualWarning() : connection(state, connect)));
+
+  function showChosen() {
+    const device = chosen();
+    fill(choice.querySelector(".hint"), device.description);
+    markProblem(deviceBox, device.problem ?? "");
+    addressBox.value = addresses[device.name] || device.address || "";
+    addressBox.disabled = address.hidden = device.virtual;
+    showState(live);
+  }
+
+  function showState({ link: held }) {
+    const isHeld = held.device === chosen().name && held.address === (addressBox.value.trim() || chosen().address);
+    drawState(chosen().virtual ? "virtual" : isHeld ? held : { state: "closed" });
+  }
+
+  async function connect() {
+    const wishes = { patient: patient.id, eye: deviceBox.form.elements.eye.value, device: deviceBox.value, address: addressBox.value };
+    await post("connect", wishes).catch((error) => markProblem(error.fields.address ? addressBox : deviceBox, error.message));
+  }
+
+  showChosen();
+  watch(signal, showState);
+  return [choice, address, status];
+}
+
+function connection({ state, message }, connect) {
+  const action = {
+    connecting: button("Cancel", cancel),
+    connected: button("Disconnect", () => post("disconnect")),
+  }[state];
+  return [
+    h("div.spread.connection", { role: "status" }, linkState(state), action ?? button("Connect", connect)),
+    state !== "connected" && message ? notice("bad", message) : h("p.hint", "Connect lights the fixation target, so that the patient can settle. Start connects by itself."),
+    h("p.hint", "If the instrument has its own eye setting, set it to the same eye."),
+  ];
+}
+
+function cancel() {
+  const isStarting = isTesting(live) && live.test.stage === "connecting";
+  return isStarting ? post("command", { test: live.test.id, command: "stop" }) : post("disconnect");
+}
+
+function virtualWarning() {
+  const engineer = h("a", { href: link("engineer") }, "Change the virtual patient");
+  return notice("warn", h("span", h("strong", "No real eye is tested. "), "A virtual patient answers, and the result is marked as simulated. ", engineer));
+}

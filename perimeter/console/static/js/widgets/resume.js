@@ -1,0 +1,34 @@
+// Going on with an unfinished test, once the operator has seen whose it is.
+
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { EYES, lens, otherEye, patientName } from "../lib/format.js";
+import { beginAndShow } from "../lib/sittings.js";
+import { button } from "./button.js";
+import { ask } from "./dialog.js";
+import { input } from "./form.js";
+import { facts } from "./layout.js";
+import { eyeSign } from "./patient-banner.js";
+
+export function resumeButton(testId, options) {
+  return button("Resume", () => confirmResume(testId), options);
+}
+
+async function confirmResume(test) {
+  const order = await get("resumption", { test });
+  ask({
+    title: "Resume this test?",
+    content: [
+      h("div.spread", h("h1", h("bdi", patientName(order.patient))), eyeSign(order.eye)),
+      facts([
+        ["Patient ID", order.patient.id],
+        ["Cover", EYES[otherEye(order.eye)]],
+        ["Trial lens", order.lens && lens(order.lens)],
+        ["Device", order.device],
+      ]),
+      order.address && input("Device’s address", "address", { value: order.address }),
+    ],
+    confirm: "Resume",
+    action: (values) => beginAndShow("resume", { test, ...values }),
+  });
+}

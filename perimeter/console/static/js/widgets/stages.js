@@ -1,0 +1,26 @@
+// A test's stages and standing, in the operator's words.
+
+import { badge } from "./notice.js";
+
+const STAGES = {
+  connecting: "Connecting",
+  practice: "Practice",
+  fovea: "Fovea",
+  testing: "Testing",
+  paused: "Paused",
+  complete: "Complete",
+  stopped: "Stopped",
+  interrupted: "Interrupted",
+  "not-started": "Not started",
+};
+
+export const stageName = (stage) => STAGES[stage];
+export const canResume = (test) => ["stopped", "interrupted"].includes(test.status) && !test.withdrawn && test.source === "perimeter";
+
+export function standingBadges(test) {
+  return [
+    test.simulated && badge("info", "Simulated"),
+    test.status !== "complete" && badge("warn", test.status === "running" ? "In progress" : STAGES[test.status]),
+    test.withdrawn && badge("bad", "Withdrawn"),
+  ];
+}

@@ -1,0 +1,75 @@
+// The strategy, with whatever it can be told about the eye beforehand.
+
+import { upload } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { checkbox, field, input, markProblem, numberInput, select } from "./form.js";
+
+export function strategyChoice({ strategies, rnfl_sectors, last, carried_over: carried }) {
+  const choice = select("Strategy", "strategy", strategies.map(({ name }) => [name, name]), { value: last.strategy, onchange: showChosen });
+  const inputs = h("div.stack");
+  const settings = field("One key=value a line", h("textarea", { name: "settings", rows: 2, spellcheck: "false" }, carried.settings));
+  const chosen = () => strategies.find(({ name }) => name === choice.querySelector("select").value);
+  let predicted;
+
+  function showChosen(event) {
+    fill(choice.querySelector(".hint"), chosen().description);
+    fill(settings.querySelector(".hint"), `Keys: ${chosen().settings.join(", ") || "none"}.`);
+    if (event) settings.querySelector("textarea").value = "";
+    clearInputs();
+  }
+
+  /** What was given for one eye or strategy never carries over to another. */
+  function clearInputs() {
+    const { uses, needs } = chosen();
+    predicted = undefined;
+    const fromOct = [uses.includes("rnfl") && rnflInputs(rnfl_sectors), uses.includes("predicted") && predictedInput((values) => (predicted = values))].filter(Boolean);
+    const previous = needs.includes("previous")
+      ? h("p.hint", "It starts from this eye’s last complete test.")
+      : uses.includes("previous") && checkbox("Start from this eye’s last test", "use_previous", { checked: carried.use_previous });
+    fill(inputs, previous, fromOct.length > 0 && h("details", { open: !uses.includes("previous") }, h("summary", "RNFL or a predicted field"), h("div.stack", fromOct)));
+  }
+
+  showChosen();
+  return {
+    element: [choice, inputs],
+    settings: h("details", { open: Boolean(carried.settings) }, h("summary", "The strategy’s settings"), settings),
+    clearInputs,
+    uploaded: () => ({ predicted }),
+  };
+}
+
+function rnflInputs(sectors) {
+  const boxes = h("div.across.sectors");
+  const show = (values) => {
+    const names = values ? Object.keys(values) : sectors;
+    fill(boxes, names.map((name) => numberInput(name, `rnfl.${name}`, { value: values?.[name], "aria-label": `RNFL ${name}` })));
+  };
+  show();
+  return [h("fieldset.field", h("legend", "RNFL thickness of this eye (µm)"), boxes), fileInput("Or read it from a table", "rnfl", show)];
+}
+
+function predictedInput(keep) {
+  const element = fileInput("Predicted field (a table of x, y and dB)", "predicted", (values) => {
+    keep(values);
+    fill(element.querySelector(".hint"), values && `${count(values.length, "location")} read.`);
+  });
+  return element;
+}
+
+/** A file that cannot be read holds the form back until it is replaced or removed. */
+function fileInput(label, kind, onRead) {
+  async function read({ target }) {
+    const [file] = target.files;
+    target.setCustomValidity(file ? "The file is still being read." : "");
+    try {
+      onRead(file && (await upload("strategy-input", { kind, name: file.name }, file)));
+      target.setCustomValidity("");
+    } catch (error) {
+      onRead();
+      target.setCustomValidity(error.message);
+    }
+    markProblem(target, target.validationMessage);
+  }
+  return input(label, null, { type: "file", onchange: read });
+}

@@ -1,0 +1,58 @@
+import { ROOT, get } from "../lib/api.js";
+import { h, redrawn } from "../lib/dom.js";
+import { EYES, patientName } from "../lib/format.js";
+import { isTesting, keepLoaded, watch } from "../lib/live.js";
+import { currentScreen, link } from "../lib/router.js";
+import { linkState } from "./link-state.js";
+import { badge, notice } from "./notice.js";
+import { stageName } from "./stages.js";
+
+const SECTIONS = { patients: "Patients", import: "Import", pacs: "PACS", settings: "Backup and paper", engineer: "Engineer" };
+
+export function topBar() {
+  const links = Object.entries(SECTIONS).map(([screen, name]) => h("a", { href: link(screen), "data-screen": screen }, name));
+  const markCurrent = () => {
+    const section = currentScreen() in SECTIONS ? currentScreen() : "patients";
+    for (const element of links) element.ariaCurrent = element.dataset.screen === section ? "page" : null;
+  };
+  addEventListener("hashchange", markCurrent);
+  markCurrent();
+  links.find((element) => element.dataset.screen === "pacs").append(waitingCount());
+  const brand = h("a.brand", { href: link("patients") }, h("img", { src: new URL("icon.svg", ROOT), alt: "" }), "Perimeter");
+  return h("header.top-bar", brand, h("nav", { "aria-label": "Sections" }, links), testInProgress(), device());
+}
+
+export function offlineWarning() {
+  const warning = notice("bad", "Perimeter is not answering. If it was closed, start it again: every answer so far is saved, and the test can be resumed.");
+  watch(undefined, ({ online }) => (warning.hidden = online));
+  return warning;
+}
+
+function waitingCount() {
+  const place = h("span");
+  const show = redrawn(place, (count) => count > 0 && badge("warn", `${count} waiting`));
+  keepLoaded(undefined, () => get("pacs"), ({ waiting }) => show(waiting.length)).catch(() => show(0));
+  return place;
+}
+
+/** The way back to a running test from any other screen. */
+function testInProgress() {
+  const place = h("a.standing", { href: link("test") });
+  const show = redrawn(place, (text) => text);
+  watch(undefined, (state) => {
+    const { test } = state;
+    place.hidden = !isTesting(state);
+    if (!test) return;
+    const trouble = test.warnings.length || test.message ? " · needs attention" : "";
+    place.classList.toggle("troubled", Boolean(trouble));
+    show(`${stageName(test.stage)}: ${patientName(test.patient)}, ${EYES[test.eye].toLowerCase()}${trouble}`);
+  });
+  return place;
+}
+
+function device() {
+  const place = h("div.unbroken");
+  const show = redrawn(place, (status) => status.device && linkState(status.state, `${status.device}: `));
+  watch(undefined, (state) => show(state.link));
+  return place;
+}

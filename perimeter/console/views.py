@@ -1,0 +1,33 @@
+"""Records as the page draws them. Positions stay in right-eye format; the page's field plot mirrors a left eye."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+from perimeter.analysis.gaze import gaze_errors
+from perimeter.analysis.single_field import findings
+from perimeter.journal.records import FieldTest, Patient, Trial
+from perimeter.printout.wording import reading_text
+
+View = dict[str, Any]
+
+
+def patient_view(patient: Patient) -> View:
+    return {**dict(patient), "age_years": patient.age_years_on(date.today())}
+
+
+def readings_view(test: FieldTest) -> list[View]:
+    return [{**asdict(reading), "text": reading_text(reading)} for reading in findings(test)]
+
+
+def traces_view(trials: Sequence[Trial]) -> View:
+    """One entry a stimulus, for the response-time and gaze strips."""
+    errors, full_scale = gaze_errors(trials)
+    return {
+        "response_ms": [trial.response_ms for trial in trials],
+        "early": [trial.early for trial in trials],
+        "gaze_error": errors.round(2).tolist(),
+        "gaze_lost": [trial.gaze is not None and not trial.gaze.found for trial in trials],
+        "gaze_scale": full_scale,
+    }

@@ -1,0 +1,106 @@
+"""A real console in its own process, and a real browser to use it with."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+from websockets.sync.client import connect
+
+from tests.support import COMMAND, program
+
+BROWSER_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_S = 120  # a cold start compiles the strategy
+
+
+class Console:
+    def __init__(self, process, home):
+        self.process, self.home = process, home
+        self.url = process.stdout.readline().split()[-1]
+        parts = urlsplit(self.url)
+        self.host, self.token = parts.netloc, parse_qs(parts.query)["token"][0]
+        self.live_url = f"ws://{self.host}/{self.token}/live"
+        self.http = httpx.Client(base_url=f"http://{self.host}/{self.token}/api/", timeout=PATIENCE_S, trust_env=False)
+
+    def get(self, path, **query):
+        return _accepted(self.http.get(path, params=query))
+
+    def post(self, path, **values):
+        return _accepted(self.http.post(path, json=values))
+
+    def refused(self, path, **values):
+        response = self.http.post(path, json=values)
+        assert response.status_code == 400, response.text
+        return response.json()
+
+    def page(self):
+        """The live socket, as an open page holds it."""
+        return connect(self.live_url, proxy=None, max_queue=None)
+
+
+def _accepted(response):
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+@contextmanager
+def running_console(home, *options):
+    process = subprocess.Popen(
+        [*COMMAND, "console", "--no-browser", *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        env=os.environ | {"PERIMETER_HOME": str(home)},
+    )
+    try:
+        console = Console(process, home)
+        with console.http:
+            yield console
+    finally:
+        process.terminate()
+        printed = process.communicate(timeout=30)[0]
+    assert not printed, printed
+
+
+def state_where(page, condition):
+    """The first live state whose test meets the condition."""
+    deadline_s = time.monotonic() + PATIENCE_S
+    while True:
+        state = json.loads(page.recv(deadline_s - time.monotonic()))
+        if state["test"] and condition(state["test"]):
+            return state
+
+
+def eventually(condition):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline_s, "waited in vain"
+        time.sleep(0.05)
+    return outcome
+
+
+def write_profile(home, name, based_on, gap_ms):
+    """A clinic's own profile, with a short gap so that a test takes seconds."""
+    (home / "profiles").mkdir(parents=True, exist_ok=True)
+    text = f'based_on = "{based_on}"\n[timing]\ngap_min_ms = {gap_ms}\ngap_max_ms = {gap_ms}\n'
+    (home / "profiles" / f"{name}.toml").write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=BROWSER_FLAGS)
+        yield browser
+        browser.close()
