@@ -45,13 +45,18 @@ class Outbox:
         if test.simulated and not allow_simulated:
             raise InputError(
                 f"The test {test_id} is simulated, and would land in the record of patient {test.patient}. "
-                "To try out a PACS, allow that with --simulated; it then goes marked as SIMULATED."
+                "To try out a PACS, allow simulated tests (--simulated); it then goes marked as SIMULATED."
             )
         if not self._queue.get(test_id):
-            self._keep(Waiting(test=test_id, patient=test.patient, queued_at=datetime.now().replace(microsecond=0)))
+            self._keep(Waiting(test=test_id, patient=test.patient, queued_at=datetime.now()))
 
     def waiting(self) -> list[Waiting]:
-        return sorted(map(Waiting.model_validate, self._queue.items().values()), key=lambda entry: entry.queued_at)
+        """The oldest first, each under its present patient: a test can be moved while it waits."""
+        entries = (
+            Waiting(**entry, test=test_id, patient=self._store.test(test_id).patient)
+            for test_id, entry in self._queue.items().items()
+        )
+        return sorted(entries, key=lambda entry: entry.queued_at)
 
     def remove(self, test_id: str) -> None:
         if not self._queue.get(test_id):
@@ -88,7 +93,9 @@ class Outbox:
             if _SOP_CLASSES[ExportFormat.DICOM] not in offered:
                 raise PacsError("The PACS takes the printout, but not visual field measurements (OPV).")
             if len(offered) < len(formats):
-                raise PacsError("The PACS took the values, but takes no PDF. Set send_report to false.")
+                raise PacsError(
+                    "The PACS took the values, but takes no PDF. Switch off sending the printout (send_report)."
+                )
         except (InputError, PacsError) as error:
             self._failed(entry, error)
             return False
@@ -116,7 +123,7 @@ class Outbox:
                 self._keep(entry.model_copy(update={"attempts": entry.attempts + 1, "error": str(error)}))
 
     def _keep(self, entry: Waiting) -> None:
-        self._queue.put(entry.test, entry.model_dump(mode="json"))
+        self._queue.put(entry.test, entry.model_dump(mode="json", exclude={"test", "patient"}))
 
 
 def _refuse_unfit(test: FieldTest) -> None:

@@ -157,8 +157,8 @@ def eyesuite_line(
 ):
     count = (points.count(";") + 1) // 5
     return (
-        f"{patient};{name};1.7.1960;male;;;;;;OCTOPUS 900;77123;;;;;;{eye};CT;3;100;{luminance};{strategy};0;0;00:04:51;"
-        f"15.01.2020;10:00:00;4;{count};146;0;7;0;0;0;;-1.0;-0.5;131;;;;{points};0;0;0;0;0\n"
+        f"{patient};{name};1.7.1960;male;;;;;;OCTOPUS 900;77123;;;;;;{eye};CT;3;100;{luminance};{strategy};0;0;"
+        f"00:04:51;15.01.2020;10:00:00;4;{count};146;0;7;0;0;0;;-1.0;-0.5;131;;;;{points};0;0;0;0;0\n"
     )
 
 

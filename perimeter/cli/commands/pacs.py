@@ -70,7 +70,8 @@ def send(
     failed = sending and bool(delivery.waiting)
     for entry in delivery.waiting if failed or not as_json else ():
         typer.echo(
-            f"{entry.test} of {entry.patient}, queued {entry.queued_at}: {entry.error or 'not tried'}", err=failed
+            f"{entry.test} of {entry.patient}, queued {entry.queued_at:%Y-%m-%d %H:%M}: {entry.error or 'not tried'}",
+            err=failed,
         )
     if failed:
         typer.echo("`perimeter send` tries them again.", err=True)
