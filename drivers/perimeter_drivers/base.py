@@ -50,6 +50,7 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
 
     Options: type[OptionsT]
     Scene: type[SceneT]
+    scales_asb: tuple[float, ...] = ()  # where the protocol fixes what 0 dB can be
     reports_eye = True
     closes_each_test = False
     single_connection = False
@@ -60,6 +61,9 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
                 f"The dB scale of {profile.name} is not known, so it cannot test anyone yet. Ask the maker or measure "
                 "how many apostilbs 0 dB adds, and state that as scale_asb in your profile."
             )
+        if self.scales_asb and profile.scale_asb not in self.scales_asb:
+            scales = " or ".join(f"{scale_asb:g}" for scale_asb in self.scales_asb)
+            raise InputError(f"Profile {profile.name}: scale_asb must be {scales} on this device.")
         self.profile = profile
         self.context = context
         self.options = checked(self.Options, profile.options, f"Profile {profile.name}, [options]")

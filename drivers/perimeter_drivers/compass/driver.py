@@ -36,6 +36,7 @@ class CompassScene(BaseScene):
 
 class Compass(FundusPerimeter[CompassScene]):
     Scene = CompassScene
+    scales_asb = (10000,)
     dialect = codec.COMPASS
 
     def greet(self, eye: Eye) -> Mapping[str, Any]:

@@ -36,6 +36,7 @@ class KowaScene(BaseScene):
 class Kowa(WiredDriver[Settings, KowaScene]):
     Options = Settings
     Scene = KowaScene
+    scales_asb = (10000,)
     probes_first = True
     reports_eye = False
     link_serves_both_eyes = True

@@ -41,6 +41,7 @@ class Octopus600Scene(BaseScene):
 class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
     Options = Octopus600Options
     Scene = Octopus600Scene
+    scales_asb = (4000,)
     framing = staticmethod(fixed(codec.PACKET.size))
     _needs_black_level = False
 

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from perimeter.core.errors import InputError
 from perimeter.core.geometry import Eye, Point
 from perimeter.core.settings import Settings
 from perimeter.device.interface import (
@@ -83,12 +82,11 @@ class Octopus900Scene(BaseScene):
 class Octopus900(WiredDriver[Octopus900Options, Octopus900Scene]):
     Options = Octopus900Options
     Scene = Octopus900Scene
+    scales_asb = tuple(codec.SCALE_FLAGS)
     probes_first = True
 
     def __init__(self, profile: Profile, context: DriverContext) -> None:
         super().__init__(profile, context)
-        if self.scale_asb not in codec.SCALE_FLAGS:
-            raise InputError(f"Profile {profile.name}: scale_asb must be 10000 or 4000 on an Octopus 900.")
         self._constants: dict[str, str] = {}
         self._server_started_for: Eye | None = None
         self._colours: Colours = "white-on-white"
