@@ -30,7 +30,8 @@ for (name in c("opi", "dbTocd", "SimHenson", "zest")) source(file.path(arguments
 fields <- unname(as.matrix(read.table(arguments[2])))
 domain <- -5:40
 damaged <- 0.15 * exp(-abs(domain) / 2) + ifelse(domain < 30, 0.02, 0.002)
-priors <- sapply(apply(fields, 2, quantile, 0.75), function(db) 0.8 * dnorm(domain, db, 2.5) + 0.2 * damaged / sum(damaged))
+normal <- apply(fields, 2, quantile, 0.75)
+priors <- sapply(normal, function(db) 0.8 * dnorm(domain, db, 2.5) + 0.2 * damaged / sum(damaged))
 likelihood <- sapply(domain, function(tt) 0.03 + 0.94 * (1 - pnorm(domain, tt, 1)))
 stimulus <- function(db, n) list(x = 9, y = 9, level = dbTocd(db))
 invisible(chooseOpi("SimHenson"))
@@ -79,6 +80,7 @@ def repeats_for(fields: Path, strategy: str, seconds: float) -> int:
 def against_peers(shared: Path, opi: Path | None, seconds: float) -> None:
     fields, referee = shared / "data/uwhvf_24d2.csv", runpy.run_path(str(shared / "tools/referee.py"))
     true_db = np.array([eye["true"] for eye in referee["read_eyes"](fields)])
+    referee["zest"](true_db, referee["RELIABLE"], np.random.default_rng())  # its first call is much slower
     started_s = time.process_time()
     counts = [referee["zest"](true_db, referee["RELIABLE"], np.random.default_rng(seed))[1] for seed in range(4)]
     peers = {"the referee's numpy ZEST": Timing(np.size(counts), np.mean(counts), time.process_time() - started_s, 0)}

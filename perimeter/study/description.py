@@ -157,13 +157,13 @@ class Pace(Settings):
 
 
 class Published(Settings):
-    """Another's figures, to print beside each of our results that has these names."""
+    """Another's figures or findings in words, to print beside each of our results that has these names."""
 
     strategy: str
     cohort: str | None = None
     observer: str | None = None
     change: str | None = None
-    figures: dict[Figure, float]
+    figures: dict[Figure, float | str]
 
 
 class Study(Settings):

@@ -12,13 +12,13 @@ from perimeter.study.summary import Interval, Summary
 
 _HEADINGS = {
     "presentations": "Presentations",
-    "per_location": "Presentations a location",
+    "per_location": "Per location",
     "seconds": "Time, s",
     "mae": "MAE, dB",
     "rmse": "RMSE, dB",
     "bias": "Bias, dB",
     "median_error": "Median error, dB",
-    "median_edge_error": "Median error at edges, dB",
+    "median_edge_error": "At edges, dB",
 }
 _DECIMALS = {"presentations": 1, "seconds": 0}
 
@@ -50,9 +50,12 @@ def _comparison(circumstances: str, summaries: list[Summary]) -> Table:
 
 
 def _cell(name: str, interval: Interval, sign: str = "") -> str:
-    style = f"{sign}z.{_DECIMALS.get(name, 2)}f"
-    bounds = "" if interval.low is None else f"\n[dim]{interval.low:{style}}, {interval.high:{style}}"
-    return f"{interval.mean:{style}}{bounds}"
+    mean, *bounds = (_number(name, value, sign) for value in interval if value is not None)
+    return f"{mean}\n[dim]{', '.join(bounds)}" if bounds else mean
+
+
+def _number(name: str, value: float, sign: str = "") -> str:
+    return f"{value:{sign}z.{_DECIMALS.get(name, 2)}f}"
 
 
 def _beside_published(study: Study, summaries: Sequence[Summary]) -> Table:
@@ -61,7 +64,7 @@ def _beside_published(study: Study, summaries: Sequence[Summary]) -> Table:
         for published in study.published:
             for name, theirs in published.figures.items() if _describes(published, summary) else ():
                 ours = getattr(summary, name)
-                figures = ["–" if value is None else f"{value:.{_DECIMALS.get(name, 2)}f}" for value in (theirs, ours)]
+                figures = Text(str(theirs).removesuffix(".0")), "–" if ours is None else _number(name, ours)
                 table.add_row(Text(summary.circumstances), Text(summary.strategy), _HEADINGS[name], *figures)
     return table
 

@@ -8,7 +8,7 @@ import perimeter
 from perimeter.cli.main import app
 from perimeter.core.errors import InputError
 from tests.study.support import example_fields_db, read_rows, write_fields
-from tests.support import run_command, shared
+from tests.support import run_command
 
 
 def invoke(*arguments):
@@ -27,7 +27,7 @@ def test_the_fixed_options_give_the_fixed_json(fields):
 
 
 def test_the_table_rows_and_plots_keep_users_text_as_text(tmp_path):
-    path = write_fields(tmp_path / "[red]$\\x$.csv".replace("\\", "^^"), example_fields_db(1), keys=[("=1+1", "OD")])
+    path = write_fields(tmp_path / "[red]$^^$.csv", example_fields_db(1), keys=[("=1+1", "OD")])
     outputs = ["--csv", tmp_path / "tests.csv", "--plots", tmp_path / "plots"]
     table = invoke("simulate", "--fields", path, "--strategy", "zest", "--repeats", 9, *outputs)
     assert path.stem in table
@@ -67,13 +67,3 @@ def test_mistakes_are_named(fields, monkeypatch, arguments, message):
     monkeypatch.chdir(fields.parent)
     with pytest.raises(InputError, match=message):
         invoke("simulate", "--fields", fields, "--strategy", "zest", *arguments)
-
-
-def rerun(paper, repeats=1):
-    rows = json.loads(invoke("paper", paper, "--data", shared("data"), "--repeats", repeats, "--json"))
-
-    def order(figure, **where):
-        chosen = [row for row in rows if where.items() <= row.items()]
-        return [row["strategy"] for row in sorted(chosen, key=lambda row: row[figure])]
-
-    return order

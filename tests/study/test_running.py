@@ -84,7 +84,7 @@ def test_memory_is_flat_in_the_number_of_repeats(fields, tmp_path, monkeypatch):
 @posix_only
 def test_ctrl_c_and_a_kill_lose_nothing_and_leave_no_worker(fields, tmp_path):
     gate, stalled = tmp_path / "open", tmp_path / "stalled"
-    stall = f"while self.context.age_years == 70 and not Path('{gate}').exists(): Path('{stalled}').touch(); time.sleep(0.01)"
+    stall = f"while self.context.age_years == 70 and not Path('{gate}').exists(): Path('{stalled}').touch()"
     fields.write_text(fields.read_text(encoding="utf-8").replace("p2,OS,60", "p2,OS,70"), encoding="utf-8")
     strategy = write_screener(tmp_path, stall)
     arguments = ["simulate", "--fields", fields, "--strategy", "zest", "--strategy", strategy, "--workers", 1, "--json"]

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -135,6 +136,7 @@ def _arm(text: str, shared_settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run(described: Callable[[], "Study"], changes: dict[str, Any], running: dict[str, Any], as_json: bool) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers already use every core
     try:
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
