@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
 from perimeter.core.patterns import Pattern
 from perimeter.core.units import Levels
@@ -50,7 +51,7 @@ class Trials(NamedTuple):
     def answers(self, test: int, points: Sequence[Point]) -> tuple[Answer, ...]:
         span = slice(self.starts[test], self.starts[test + 1])
         rows = zip(self.locations[span].tolist(), self.levels_db[span].tolist(), self.seen[span].tolist(), strict=True)
-        return tuple(Answer(*points[at], level_db, seen) for at, level_db, seen in rows if at < len(points))
+        return tuple(Answer(points[at][0], points[at][1], db, seen) for at, db, seen in rows if at < len(points))
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class Cohort:
         for name, shape in [("ages_years", (len(self),)), ("previous_db", by_location), ("predicted_db", by_location)]:
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, filled(values, shape))
+        if not np.isfinite(self.ages_years).all():
+            raise InputError("Every simulated eye needs an age.")
         if self.previous_trials is not None and len(self.previous_trials.starts) != len(self) + 1:
             raise ValueError("previous_trials must hold one earlier test for each test")
 
@@ -120,4 +123,4 @@ class Cohort:
 def filled(values: Floats | float, shape: tuple[int, ...]) -> Floats:
     """An array of exactly this shape, laid out as kernels expect, and copied only if it must be."""
     array = np.asarray(values)
-    return np.require(array if array.shape == shape else np.broadcast_to(array, shape), np.float64, "CW")
+    return np.require(array if array.shape == shape else np.broadcast_to(array, shape), np.float64, ["C", "W"])

@@ -75,8 +75,8 @@ class CompiledStrategy(Strategy):
         self.shown[location] += 1
         if seen:
             self._ever_seen[location] = True
-        elif self._level_db <= self.brightest_db:
-            self._missed_brightest[location] = True
+        if self._level_db <= self.brightest_db:
+            self._missed_brightest[location] = not seen
         self._run.learn(self.state, location, self._level_db, bool(seen))
         self._location, self._level_db = self._run.choose(self.state)
 
@@ -89,14 +89,14 @@ class CompiledStrategy(Strategy):
         return None if location == OVER else self.points[location]
 
     def estimate(self) -> dict[Point, float]:
-        return dict(zip(self.points, self._in_range(self._unclipped_db()).tolist(), strict=True))
+        return dict(zip(self.points, self._estimates_db().tolist(), strict=True))
 
     def readings(self) -> list[Reading]:
-        unclipped_db = self._unclipped_db()
-        blind = self._missed_brightest & (~self._ever_seen | (unclipped_db < self.brightest_db))
+        estimates_db = self._estimates_db()
+        blind = self._missed_brightest & (~self._ever_seen | (estimates_db <= self.brightest_db))
         intervals_db, finished = self._in_range(self.intervals_db()).tolist(), self.finished()
         readings = []
-        for location, (point, level_db) in enumerate(self.estimate().items()):
+        for location, (point, level_db) in enumerate(zip(self.points, estimates_db.tolist(), strict=True)):
             if blind[location]:
                 readings.append(Reading(*point, self.brightest_db, State.NOT_SEEN))
             elif self.shown[location] or finished[location] or self._location == OVER:
@@ -114,10 +114,10 @@ class CompiledStrategy(Strategy):
         begun = np.minimum(self.shown / USUAL_PRESENTATIONS_PER_LOCATION, 0.9)
         return float(np.where(self.finished(), 1, begun).mean())
 
-    def _unclipped_db(self) -> Floats:
+    def _estimates_db(self) -> Floats:
         estimates_db = np.empty(len(self.points))
         self._run.estimate(self.state, estimates_db)
-        return estimates_db
+        return self._in_range(estimates_db)
 
     def _in_range(self, levels_db: Floats) -> Floats:
         return levels_db.clip(self.context.levels.brightest_db, self.context.levels.dimmest_db)

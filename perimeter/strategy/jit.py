@@ -19,28 +19,33 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Let compiled code call this plain function. It may change arrays, but not make them."""
-    return cast(Function, register_jitable(forceinline=True, fastmath=False, **_OPTIONS)(function))
+    register_jitable(forceinline=True, fastmath=False, **_OPTIONS)(function)
+    return function
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for speed. Their last bits vary by processor: decide nothing on those."""
-    return cast(Function, register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+    register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+    return function
 
 
-@cache
 def compiled(function: Function) -> Function:
     """The function for Python to call. It compiles at its first call, and later processes load it from disk.
 
     Numba files its cache under the function's name and watches that one source file. So the name here carries a
     digest of every kernel that the function reaches, and an edit to any of them misses the cache.
     """
-    source = cast(FunctionType, function)
+    return cast(Function, _dispatcher(cast(FunctionType, function)))
+
+
+@cache
+def _dispatcher(source: FunctionType) -> Any:
     digest = sha256()
     for reached in _reached(source, {}):
         digest.update(reached.__qualname__.encode() + Path(inspect.getfile(reached)).read_bytes())
-    renamed = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
+    renamed = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
     renamed.__qualname__ = f"{source.__name__}_{digest.hexdigest()[:16]}"
-    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(renamed))
+    return njit(cache=True, nogil=True, **_OPTIONS)(renamed)
 
 
 def _reached(function: FunctionType, found: dict[FunctionType, None]) -> dict[FunctionType, None]:

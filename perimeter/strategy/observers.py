@@ -48,10 +48,12 @@ class Observers:
         shape = (len(seeds), location_count)
         true_db = filled(self.true_db, shape)
         thresholds_db = true_db if self.offsets_db is None else true_db + filled(self.offsets_db, shape)
-        if np.isnan(thresholds_db).any():
+        if not np.isfinite(thresholds_db).all():
             raise InputError("A simulated eye needs a true threshold at every location that the strategy may test.")
         spreads_db = np.empty(shape)
         compiled(_fill_spreads)(true_db, float(self.slope), float(self.intercept), float(self.cap_db), spreads_db)
+        if not spreads_db.min(initial=1) > 0:
+            raise InputError("The observer's slope, intercept and cap must leave its seeing curve a spread above 0.")
         return Eyes(seeds, thresholds_db, spreads_db, filled(self.fp_rate, shape[:1]), filled(self.fn_rate, shape[:1]))
 
 

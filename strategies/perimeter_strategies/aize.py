@@ -47,8 +47,8 @@ class AizeSettings(LinkSettings):
         """[source, target]"""
         apart_deg, sides = distances_deg(points), np.sign(points)
         linked = (sides[:, None] == sides).all(axis=2) & (apart_deg > 0)
-        weight = {"distance": 1 / (0.5 * apart_deg + 4), "none": 0, "fixed": self.fixed_weight}[self.weighting]
-        return np.where(linked, weight, 0.0)
+        constant = self.fixed_weight if self.weighting == "fixed" else 0.0
+        return np.where(linked, 1 / (0.5 * apart_deg + 4) if self.weighting == "distance" else constant, 0.0)
 
 
 class AizeState(NamedTuple):

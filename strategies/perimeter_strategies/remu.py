@@ -62,11 +62,12 @@ def _begin(state: RemuState, test: int) -> None:
 @kernel
 def _height_change_db(state: RemuState, test: int) -> float:
     """NaN if no primary location can tell."""
-    total_db, count = 0.0, 0
+    total_db, count, brightest_db = 0.0, 0, state.beliefs.rules.levels_db[0]
     for location in range(len(state.primary)):
-        change_db = state.beliefs.mean_db[location] - state.priors.expected_db[test, location]
-        if state.primary[location] and abs(change_db) <= state.max_height_change_db:
-            total_db += change_db
+        now_db, previous_db = state.beliefs.mean_db[location], state.priors.expected_db[test, location]
+        measurable = state.primary[location] and min(now_db, previous_db) > brightest_db
+        if measurable and abs(now_db - previous_db) <= state.max_height_change_db:
+            total_db += now_db - previous_db
             count += 1
     return total_db / count if count else np.nan
 

@@ -49,7 +49,7 @@ class HensonSettings(InformedSettings):
 
 class ZContSettings(GaussianSettings):
     stop_value: float = revised_default("stop_value", 0.8)
-    prior_floor: float = revised_default("prior_floor", 0.0001, InformedSettings)
+    prior_floor: float = revised_default("prior_floor", 0.0003, InformedSettings)
     prior_sd_db: float = Field(1.5, gt=0)
     """The SD about the last result at a location whose answers were not kept, as in an imported test."""
 

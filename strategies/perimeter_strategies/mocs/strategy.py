@@ -15,12 +15,12 @@ from perimeter_strategies.parts.levels import nearest
 from perimeter_strategies.parts.zest_settings import FalseAnswerSettings, PopulationSettings
 
 MAX_TRIALS = 100_000
-LEVELS_BELOW_NORMAL_DB = (32, 24, 16, 10, 6, 3, 0, -3, -7)
+LEVELS_BELOW_NORMAL_DB = (50, 24, 16, 10, 6, 3, 0, -3, -7)  # the first is always the brightest that can be shown
 
 
 class ConstantSettings(FalseAnswerSettings, PopulationSettings):
     levels_db: Annotated[tuple[float, ...], Field(min_length=2, max_length=100)] | None = None
-    """The levels for every location. By default nine, from 32 dB brighter than normal to 7 dB dimmer."""
+    """The levels for every location. By default nine, from the brightest to 7 dB dimmer than normal."""
     repeats: int = Field(2, ge=1, le=1000)
     """How often each level is shown at each location."""
     order: Literal["random", "fixed"] = "random"

@@ -94,13 +94,13 @@ def _revise(beliefs: Beliefs, location: int, factors: Floats, afresh: bool) -> N
 @kernel
 def adopt(beliefs: Beliefs, location: int, prior: Floats) -> None:
     """Start a location from a padded prior."""
-    _revise(beliefs, location, prior, np.True_)
+    _revise(beliefs, location, prior, afresh=True)
     beliefs.shown[location] = beliefs.dimmest_seen[location] = beliefs.brightest_missed[location] = 0
 
 
 @kernel
 def copy_belief(beliefs: Beliefs, source: int, target: int) -> None:
-    _revise(beliefs, target, beliefs.mass[source], np.True_)
+    _revise(beliefs, target, beliefs.mass[source], afresh=True)
     beliefs.shown[target] = beliefs.shown[source]
     beliefs.dimmest_seen[target] = beliefs.dimmest_seen[source]
     beliefs.brightest_missed[target] = beliefs.brightest_missed[source]
@@ -109,7 +109,7 @@ def copy_belief(beliefs: Beliefs, source: int, target: int) -> None:
 @kernel
 def weigh(beliefs: Beliefs, location: int, likelihood: Floats) -> None:
     """Bayes' rule, for evidence that does not count as a presentation here."""
-    _revise(beliefs, location, likelihood, np.False_)
+    _revise(beliefs, location, likelihood, afresh=False)
 
 
 @kernel

@@ -32,7 +32,7 @@ class LevelSettings(StrategySettings):
                 f"({self.max_stimulus_db:g}) can be shown: the device has {levels.brightest_db} to "
                 f"{levels.dimmest_db} dB."
             )
-        return (np.arange(first, last + 1) * float(levels.step_db)).round(9)
+        return (np.arange(first, last + 1, dtype=np.float64) * levels.step_db).round(9)
 
 
 class DomainSettings(LevelSettings):

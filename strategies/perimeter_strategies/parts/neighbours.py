@@ -12,7 +12,8 @@ REACH = 1.45  # in local spacings: a grid's diagonals are neighbours, and nothin
 
 def distances_deg(points: tuple[Point, ...]) -> Floats:
     x, y = np.array(points, float).T
-    return np.hypot(x - x[:, None], y - y[:, None])
+    apart_deg: Floats = np.hypot(x - x[:, None], y - y[:, None])
+    return apart_deg
 
 
 @lru_cache(maxsize=8)

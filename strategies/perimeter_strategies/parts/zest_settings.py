@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from perimeter.core.seeing import chance_seen
 from perimeter.strategy.arrays import Floats
@@ -16,6 +16,7 @@ from perimeter_strategies.priors.tables import CENTRES_DB, bimodal_table, normal
 
 MAX_PRESENTATIONS = 1000
 Chance = Annotated[float, Field(gt=0, lt=1)]
+Weight = Annotated[float, Field(ge=0, le=1e100)]
 
 
 class PopulationSettings(LevelSettings):
@@ -41,7 +42,7 @@ class FalseAnswerSettings(LevelSettings):
 
 
 class PriorSettings(PopulationSettings, DomainSettings):
-    prior: Literal["bimodal", "uniform"] | tuple[NonNegativeFloat, ...] = "bimodal"
+    prior: Literal["bimodal", "uniform"] | tuple[Weight, ...] = "bimodal"
     """The population's prior: healthy eyes of this age mixed with damaged ones, flat, or weights over the domain."""
     damaged_share: float = Field(0.2, ge=0, le=1)
     """The weight of damaged eyes in the bimodal prior."""
@@ -101,6 +102,12 @@ class ZestSettings(BeliefSettings):
     stop_value: float = Field(1.5, ge=0)
     """The value of that measure at which a location stops."""
 
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        if self.stop_type == "N" and self.stop_value > self.max_presentations:
+            raise ValueError(f"stop_value cannot be reached: raise max_presentations from {self.max_presentations}")
+        return self
+
     def stop_rule(self) -> tuple[str, float]:
         return self.stop_type, self.stop_value
 
@@ -108,7 +115,7 @@ class ZestSettings(BeliefSettings):
 def revised_default(name: str, default: float, source: type[BaseModel] = ZestSettings) -> Any:
     """Another strategy's setting, with its checks and its description, but a new default."""
     field = source.model_fields[name]
-    revised = Field(default, description=field.description)
+    revised: Any = Field(default, description=field.description)
     revised.metadata = copy(field.metadata)
     return revised
 

@@ -107,5 +107,5 @@ def _fit_damaged(tables: Sequence[FieldTable], population: Population, settings:
 def _histogram(values_db: Floats, weights: Floats, span_db: tuple[int, int], settings: PriorsFit) -> Histogram:
     first_db, last_db = span_db
     bins = np.rint(values_db).clip(first_db, last_db).astype(int) - first_db
-    counts = gaussian_filter1d(np.bincount(bins, weights, last_db - first_db + 1), settings.smoothing_db)
+    counts = gaussian_filter1d(np.bincount(bins, weights, last_db - first_db + 1).astype(float), settings.smoothing_db)
     return Histogram.of(first_db, counts)

@@ -42,8 +42,8 @@ class Predictor(Settings):
         given = {sector_name(sector): um for sector, um in rnfl_um.items() if not np.isnan(um).any()}
         if missing := [sector for sector in self.sectors if sector not in given]:
             raise InputError(
-                f"The RNFL predictor needs the sectors {', '.join(self.sectors)}, but {', '.join(missing)} "
-                "is missing. For other sectors, fit a model with `perimeter fit structure`."
+                f"The RNFL predictor needs the sectors {', '.join(self.sectors)}, and lacks {', '.join(missing)}. "
+                "For other sectors, fit a model with `perimeter fit structure`."
             )
         inputs = features(ages_years, [given[sector] for sector in self.sectors]).clip(self.lowest, self.highest)
         intercept, *slopes = self.weights
@@ -68,7 +68,8 @@ class Structure(Settings):
     def prior_table(self, domain_db: Floats) -> Floats:
         """[predicted centre, threshold]"""
         by_whole_db = normalised(np.array([histogram.at(domain_db) for histogram in self.measured]))
-        return by_whole_db[np.floor(CENTRES_DB + 0.5).astype(int).clip(max=len(self.measured) - 1)]
+        table: Floats = by_whole_db[np.floor(CENTRES_DB + 0.5).astype(int).clip(max=len(self.measured) - 1)]
+        return table
 
     def predict_db(self, points: Sequence[Point], ages_years: Floats, rnfl_um: Mapping[str, Floats]) -> Floats:
         if self.predictor is None:

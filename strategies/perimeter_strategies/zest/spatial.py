@@ -3,6 +3,7 @@
 import math
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field
 
 from perimeter.strategy.cohort import Cohort
@@ -42,7 +43,7 @@ class SpatialState(NamedTuple):
     def of(cls, cohort: Cohort, settings: NeighbourSettings, priors: Priors, max_gap_db: float = math.inf) -> Self:
         points = cohort.pattern.points
         beliefs = Beliefs.of(settings, cohort.levels, len(points))
-        links = Links.of(settings.weight * adjoining(points), beliefs.rules, settings)
+        links = Links.of(np.where(adjoining(points), settings.weight, 0.0), beliefs.rules, settings)
         return cls(beliefs, Pool.of(cohort.seeds, len(points)), priors, links, float(max_gap_db))
 
 
