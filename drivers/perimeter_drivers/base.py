@@ -113,7 +113,8 @@ class Driver(ABC, Generic[OptionsT, SceneT]):
             own_db = self.own_db(stimulus.level_db)
             self._keep_marker_clear_of(stimulus)
             response = self.show_static(stimulus, own_db, upcoming)
-            return self.returning(replace(response, shown_db=self.shown_db(own_db)))
+            shown_db = self.shown_db(own_db)
+            return self.returning(replace(response, shown_db=shown_db and round(shown_db, 3) + 0.0))
 
     def close(self) -> Mapping[str, Any]:
         with self._one_close_at_a_time:

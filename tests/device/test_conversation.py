@@ -2,8 +2,9 @@
 
 import pytest
 
+from perimeter.core.geometry import Eye
 from perimeter.device.interface import DeviceError, StaticStimulus
-from tests.device.support import scripted
+from tests.device.support import scripted, transcript
 
 SPOT = StaticStimulus(9, 9, 25)
 REQUEST = "OPI_PRESENT_STATIC 90 90 250 3 200 1500 18 90 90\n"
@@ -25,6 +26,21 @@ def test_a_copy_that_arrives_just_after_the_next_request_is_not_its_answer(after
     script.says(REQUEST, SEEN, 0.01).says(MARKER[0], MISSED + MARKER[1], 1.5)
     assert not device.present(SPOT).seen
     script.require_finished()
+
+
+def test_a_copy_of_a_press_is_caught_even_at_a_believable_moment():
+    device, script = octopus_after(4, SEEN, 0.45)
+    script.says(REQUEST, SEEN, 0.5).says(MARKER[0], MISSED + MARKER[1], 1)
+    assert not device.present(SPOT).seen
+
+
+def test_a_dead_device_is_not_given_the_long_wait_for_start_up_again():
+    device, script = octopus_after(0, None, 0)
+    script.then("send", MARKER[0]).then("client_close", after_s=10)
+    script.play(transcript("octopus900_static_right")["steps"][0]["wire"][:4])
+    with pytest.raises(DeviceError, match="no reply in time"):
+        device.initialise(Eye.OD)
+    assert script.now_s() == pytest.approx(20)
 
 
 def test_an_instant_device_may_give_the_same_reply_twice():

@@ -27,7 +27,8 @@ def test_the_patient_sees_the_light_and_the_side_that_were_asked_for(name, eye):
             response = device.present(spot(device, -7.5, 3, level_db))
             shown = emulator.record[-1]
             assert (shown.eye, shown.x_deg, shown.y_deg) == (eye, -7.5, 3)
-            assert response.shown_db == pytest.approx(shown.level_db) == pytest.approx(level_db, abs=0.1)
+            assert response.shown_db == pytest.approx(shown.level_db, abs=0.001)
+            assert shown.level_db == pytest.approx(level_db, abs=0.1)
         assert [device.present(spot(device, x, 9, 12)).seen for x in (-9, 9)] == [eye is Eye.OD, eye is Eye.OS]
         assert able.blank_db is None or not device.present(spot(device, eye.mirror(-3), 3, able.blank_db)).seen
 

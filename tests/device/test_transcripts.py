@@ -1,6 +1,8 @@
 """Each driver against the bytes of the real R OPI client, with replies whole and one byte at a time."""
 
 from base64 import b64decode
+from itertools import pairwise
+from math import pi
 
 import pytest
 from pydantic.alias_generators import to_snake
@@ -25,8 +27,10 @@ REFUSED_HERE = {
     "imovifa_errors": {3, 4, 6, 7, 8, 9, 10, 11, 12},
 }
 FILLED_IN_HERE = {"imovifa_errors": {2}}  # a setup with no eye
-# R OPI carries on after a failed presentation. We first make sure that no other reply is on its way.
+# Our only extra request. It makes sure that no other reply is on its way after a failed presentation, and after a
+# press that repeats the last reply to the byte, as the transcripts' constructed replies do.
 MARKERS = {
+    "imovifa": ('{"command":"query"}', transcript("imovifa_static")["steps"][2]["wire"][1]["text"]),
     "octopus900": ("OPI_GET_CONSTANT BG_100\n", "10000\n"),
     "compass": ("OPI-SET-TRACKING 1\n", "0\n"),
     "maia": ("OPI-SET-TRACKING 1\n", "0\n"),
@@ -155,17 +159,23 @@ def has_failed(step):
     return step["call"] != "close" and ("raised" in step or bool((step["returned"] or {}).get("err")))
 
 
+def repeats_a_press(step, previous):
+    return previous and (step.get("returned") or {}).get("seen") and step["wire"][-1:] == previous["wire"][-1:]
+
+
 @pytest.mark.parametrize("piece_bytes", [None, 1])
 @pytest.mark.parametrize("name", NAMES)
 def test_requests_match_r_opi(name, piece_bytes):
     run, script = transcript(name), Script()
-    kind, out_of_step = run["device"], False
+    kind, out_of_step, previous = run["device"], False, None
     device = build_device(profile_of(run), instant=True, transport=script)
 
-    def expect(wire):
+    def expect(step, wire):
         if out_of_step and kind in MARKERS:
             script.says(*MARKERS[kind])
-        script.play(wire, piece_bytes, REAL_TIME_S)
+        script.play(wire, piece_bytes, REAL_TIME_S if step["call"].startswith("present") else 0)
+        if repeats_a_press(step, previous):
+            script.says(*MARKERS[kind])
 
     for index, step in enumerate(run["steps"]):
         if step.get("client_fault") or index in FILLED_IN_HERE.get(name, ()):
@@ -181,19 +191,20 @@ def test_requests_match_r_opi(name, piece_bytes):
                 perform(device, kind, step)
             continue
         while step["call"] == "present_static" and len(wire) > 2:  # R OPI hides these failures
-            expect(wire[:2])
+            expect(step, wire[:2])
             with pytest.raises(DeviceError, match="lost track"):
                 perform(device, kind, step)
             wire, out_of_step = wire[2:], True
         if kind in ("envision", "octopus600") and out_of_step and step["call"] == "close":
             wire = [event for event in wire if event["event"] != "reply"]  # not waited for after a failure
-        expect(wire)
+        expect(step, wire)
         if has_failed(step):
             with pytest.raises(DeviceError):
                 perform(device, kind, step)
         else:
             compare(perform(device, kind, step), step)
         out_of_step = has_failed(step) and step["call"].startswith("present")
+        previous = step
         script.require_finished()
 
 
@@ -204,9 +215,11 @@ def test_levels_in_db_become_the_imo_transcripts_luminances():
     device.initialise(Eye.OD)
     device.setup()
     steps = [step for step in run["steps"] if step["args"].get("eye") == ["right"] and step["args"]["x"] != [90]]
-    for step in steps:
+    for previous, step in pairwise([None, *steps]):
         x, y, size_deg, cd_m2 = (step["args"][key][0] for key in ("x", "y", "sx", "lum"))
         script.play(step["wire"], after_s=REAL_TIME_S)
+        if repeats_a_press(step, previous):
+            script.says(*MARKERS["imovifa"])
         compare(device.present(StaticStimulus(x, y, round(cd_m2_to_db(cd_m2 - 10)), size_deg)), step)
     assert len(steps) == 6
 
@@ -218,7 +231,7 @@ def test_flicker_on_the_imo_is_the_transcripts_run_of_parts():
             "imo",
             timing=PATIENT,
             limits={"step_db": 0.01},
-            scale_asb=9000 * 3.14159265359,
+            scale_asb=9000 * pi,
             options={"redraw_after_s": 0},
         ),
         transport=script,

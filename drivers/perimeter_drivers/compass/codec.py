@@ -17,7 +17,7 @@ CLOSE = words("OPI-CLOSE")
 PICTURE_CENTRE_PX = 960
 PIXELS_PER_DEG = 31
 CLOCKS_AND_COUNTS = ("time_hw", "time_rec", "time_resp", "num_track_events", "num_motor_fails")
-MAX_ACKNOWLEDGEMENT_FIELDS = 2
+MAX_ACKNOWLEDGEMENT_FIELDS = 8
 
 
 def degrees_to_pixel(x_deg: float, y_deg: float) -> Point:

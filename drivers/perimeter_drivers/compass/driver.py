@@ -60,7 +60,7 @@ class Compass(FundusPerimeter[CompassScene]):
 
     def _open(self) -> Mapping[str, Any]:
         opening = self.conversation.ask(
-            codec.OPEN, self.dialect.parse_picture, timeout_s=self.profile.timing.start_s, framing=self.dialect.block
+            codec.OPEN, self.dialect.parse_picture, timeout_s=self.greeting_timeout_s, framing=self.dialect.block
         )
         self.simulated = EMULATOR_MARK.encode() in opening.get("fundus.jpg", b"")
         return opening

@@ -25,8 +25,9 @@ class Envision(WiredDriver[Settings, EnvisionScene]):
 
     def greet(self, eye: Eye) -> Mapping[str, Any]:
         self._headset = None
-        start_s = self.profile.timing.start_s
-        self.conversation.ask(initialize_request(self.profile.address), codec.parse_done, timeout_s=start_s)
+        self.conversation.ask(
+            initialize_request(self.profile.address), codec.parse_done, timeout_s=self.greeting_timeout_s
+        )
         return {}
 
     def marker(self) -> Marker:

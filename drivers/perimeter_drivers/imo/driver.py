@@ -55,7 +55,7 @@ class Imo(WiredDriver[ImoOptions, ImoScene]):
 
     def greet(self, eye: Eye) -> Mapping[str, Any]:
         self._scenes, self._last_display, self._has_joined_parts = {}, None, False
-        self.conversation.ask(initialize_request(self.profile.address), opened, timeout_s=self.profile.timing.start_s)
+        self.conversation.ask(initialize_request(self.profile.address), opened, timeout_s=self.greeting_timeout_s)
         return {}
 
     def marker(self) -> Marker:

@@ -42,7 +42,7 @@ class Kowa(WiredDriver[Settings, KowaScene]):
     link_serves_both_eyes = True
 
     def greet(self, eye: Eye) -> Mapping[str, Any]:
-        self.conversation.ask(codec.request("OPI-SET-MODE"), codec.parse_ok, timeout_s=self.profile.timing.start_s)
+        self.conversation.ask(codec.request("OPI-SET-MODE"), codec.parse_ok, timeout_s=self.greeting_timeout_s)
         return {}
 
     def marker(self) -> Marker:

@@ -48,7 +48,7 @@ class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
     def greet(self, eye: Eye) -> Mapping[str, Any]:
         options, left = self.options, int(eye is Eye.OS)
         self._ask(Command.EYE_CONTROL, options.eye_control, *EYE_CONTROL_THRESHOLDS)
-        reply = self._ask(Command.INITIALISE, 3183 if options.pulsar else 1000, timeout_s=self.profile.timing.start_s)
+        reply = self._ask(Command.INITIALISE, 3183 if options.pulsar else 1000, timeout_s=self.greeting_timeout_s)
         if options.pupil_tracking:
             self._ask(Command.INFRARED, left, 1 - left)
         self._ask(Command.MARKER, left, DOT if options.pulsar else CROSS, YELLOW, BRIGHTEST)

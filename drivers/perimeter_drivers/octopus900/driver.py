@@ -152,7 +152,7 @@ class Octopus900(WiredDriver[Octopus900Options, Octopus900Scene]):
         options = self.options
         beeps = (options.stimulus_beep, options.press_beep)
         request = codec.initialise_request(options.settings_folder, eye, beeps, self.scale_asb, options.gaze_folder)
-        if self.conversation.ask(request, codec.parse_started_afresh, timeout_s=self.profile.timing.start_s):
+        if self.conversation.ask(request, codec.parse_started_afresh, timeout_s=self.greeting_timeout_s):
             self._server_started_for, self._colours = eye, "white-on-white"
         return self._server_started_for is eye
 

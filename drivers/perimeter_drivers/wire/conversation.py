@@ -70,10 +70,7 @@ class Conversation:
         frame = self._link.read(self._framing, sent_s + timeout_s)
         response = _parsed(parse, frame)
         timely = self._is_timely(response, sent_s, lasts_ms)
-        # In real time a stray reply gives itself away by coming too soon. An emulator's replies all come at once, so
-        # there only a repeat of the last one is suspect.
-        suspect = not timely if self._timely_replies else frame == self._last_answer
-        if suspect or self._link.has_unread():
+        if self._is_suspect(frame, response, timely) or self._link.has_unread():
             frame = self._confirmed(frame, timely, timeout_s)
             response = _parsed(parse, frame)
             timely = self._is_timely(response, sent_s, lasts_ms)
@@ -99,6 +96,12 @@ class Conversation:
     def _is_timely(self, response: Response, sent_s: float, lasts_ms: float) -> bool:
         claimed_ms = (response.response_ms or 0) if response.seen else lasts_ms
         return 1000 * (self._link.now_s() - sent_s) >= max(CLOCK_TOLERANCE * claimed_ms, QUICKEST_REPLY_MS)
+
+    def _is_suspect(self, frame: bytes, response: Response, timely: bool) -> bool:
+        is_repeat = frame == self._last_answer
+        if not self._timely_replies:  # an emulator's replies all come at once, so haste proves nothing
+            return is_repeat
+        return not timely or (is_repeat and response.seen)  # two presses seldom agree to the millisecond
 
     def _confirmed(self, first: bytes, timely: bool, timeout_s: float) -> bytes:
         later = self._replies_before_marker(timeout_s + self._command_s)

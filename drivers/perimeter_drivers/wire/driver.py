@@ -13,7 +13,7 @@ from perimeter.device.profile import Profile
 from perimeter_drivers.base import Driver, OptionsT, SceneT
 from perimeter_drivers.transports import transport_for
 from perimeter_drivers.wire.conversation import Conversation, Marker
-from perimeter_drivers.wire.errors import LinkLostError
+from perimeter_drivers.wire.errors import LinkLostError, SilenceError
 from perimeter_drivers.wire.framing import Framing, line
 from perimeter_drivers.wire.link import Link
 
@@ -31,6 +31,7 @@ class WiredDriver(Driver[OptionsT, SceneT]):
         super().__init__(profile, context)
         self.link = Link(context.transport or transport_for(profile), str(profile.address), context.trace, self.pause)
         self.conversation = Conversation(self.link, self.framing, profile.timing.command_s)
+        self._may_be_warming_up = True
 
     @abstractmethod
     def greet(self, eye: Eye) -> Mapping[str, Any]:
@@ -57,10 +58,12 @@ class WiredDriver(Driver[OptionsT, SceneT]):
             else:
                 self.dial()
             greeting = dict(self.greet(eye))
-        except DeviceError:
+        except DeviceError as error:
+            self._may_be_warming_up &= not isinstance(error, SilenceError)
             if not self.single_connection:
                 self.link.close()
             raise
+        self._may_be_warming_up = False
         self.conversation.marker = self.marker()
         return greeting | ({"previous_test": dict(previous)} if previous else {})
 
@@ -72,8 +75,14 @@ class WiredDriver(Driver[OptionsT, SceneT]):
         except DeviceError as error:
             handed_over = {"problem": str(error)}
         finally:
+            self._may_be_warming_up = True
             self.link.close()
         return handed_over
+
+    @property
+    def greeting_timeout_s(self) -> float:
+        """The long wait for motors or alignment is granted once, so that a dead device is soon given up."""
+        return self.profile.timing.start_s if self._may_be_warming_up else self.profile.timing.command_s
 
     def dial(self) -> None:
         self.link.close()

@@ -9,6 +9,10 @@ class LinkLostError(DeviceError):
     """The link is closed, so only a new one can help."""
 
 
+class SilenceError(DeviceError):
+    """No whole reply came in time."""
+
+
 class RefusedError(DeviceError):
     """The device understood the request and said that it failed."""
 

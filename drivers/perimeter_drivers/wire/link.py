@@ -6,7 +6,7 @@ from contextlib import suppress
 from perimeter.device.interface import DeviceError
 from perimeter.device.plugin import Transport
 from perimeter.device.trace import Trace, TraceEvent, WireKind
-from perimeter_drivers.wire.errors import LinkLostError
+from perimeter_drivers.wire.errors import LinkLostError, SilenceError
 from perimeter_drivers.wire.framing import Framing
 
 POLL_S = 0.05  # how soon a wait notices that the device is being closed
@@ -52,7 +52,7 @@ class Link:
             self._pause(0)
             if (left_s := deadline_s - self.now_s()) <= 0:
                 what = "only part of a reply" if self._buffer else "no reply"
-                raise DeviceError(f"The device at {self._place} sent {what} in time.")
+                raise SilenceError(f"The device at {self._place} sent {what} in time.")
             self._receive(min(left_s, POLL_S))
         frame = bytes(self._buffer[:size])
         del self._buffer[:size]
