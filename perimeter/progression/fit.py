@@ -17,13 +17,14 @@ from perimeter.progression.regression import ERROR_RATE, NEGLIGIBLE, Timeline, f
 from perimeter.progression.retest import LimitCurve, Retest, Scatter, is_central
 
 _24_2 = PATTERNS["24-2"]
-_OTHER_PATTERN_WEIGHT = 0.5  # the priors and most series are of the 24-2
+_OTHER_PATTERN_WEIGHT = 0.1  # the priors and most series are of the 24-2
 _STABLE_YEARS = 1  # ages are often whole years, so weekly retests can straddle a birthday
 _LEAST_EYES = 10
 _TRIPLES_AN_EYE = 1000
 _DEPTH_EDGES_DB = (-np.inf, -24, -18, -13, -9, -6, -4, -3, -2, -1, 0, np.inf)
 _LEAST_IN_A_BIN = 2000
-_FREEDOM_RANGE = (1, 30)  # a few alike eyes must not make the population's value unshakeable
+_FREEDOM_RANGE = (1, 30)
+_MOST_FREEDOM = 1.5  # clinics differ more than the eyes of one clinic do, so an eye's own scatter must soon prevail
 
 
 def fit_retest(request: FitRequest) -> str:
@@ -59,7 +60,7 @@ def fit_scatter(tables: Sequence[FieldTable]) -> Scatter:
         return -float(weights @ stats.f.logpdf(variances, freedoms, freedom, scale=sd_db**2))
 
     sd_db, freedom = optimize.minimize(surprise, [1, 4], bounds=[(0.05, 10), _FREEDOM_RANGE]).x
-    return Scatter(sd_db=round(sd_db, 3), freedom=round(freedom, 2))
+    return Scatter(sd_db=round(sd_db, 3), freedom=round(min(freedom, _MOST_FREEDOM), 2))
 
 
 def stable_pattern_deviations(table: FieldTable) -> Iterator[Floats]:
