@@ -1,5 +1,7 @@
 """Gathers the commands, and turns every expected failure into a plain message."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -44,6 +46,7 @@ def start_logging() -> None:
 
 def run() -> None:
     os.umask(0o077)  # every file that we write may describe a patient
+    atexit.register(gc.freeze)  # the last collection would spend 0.4 s walking numba and scipy
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most scripts
     try:

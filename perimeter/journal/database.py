@@ -48,7 +48,7 @@ class Database:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
             connection.row_factory = sqlite3.Row
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+            connection.execute("PRAGMA foreign_keys = ON")
             self._local.connection = connection
         current: sqlite3.Connection = self._local.connection
         return current
@@ -58,12 +58,16 @@ class Database:
             return self.connection.execute(sql, parameters).fetchall()
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and on disk when the outermost one ends. Keep it short: a live test may be waiting."""
+    def transaction(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on disk when the outermost one ends. Keep it short: a live test may be waiting.
+
+        One that is not `synced` skips the wait for the disk, so a power cut may undo it until the next that is.
+        """
         with self._explained():
             if self.connection.in_transaction:
                 yield self.connection
                 return
+            self.connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             with self.connection:
                 self.connection.execute("BEGIN IMMEDIATE")
                 yield self.connection

@@ -62,8 +62,8 @@ class Store:
             sql.execute("INSERT INTO trials VALUES (?, ?, ?)", (test_id, number, record))
 
     def save_result(self, test: FieldTest) -> None:
-        """Update a live test's status and findings."""
-        with self.database.transaction() as sql:
+        """Update a live test's status and findings. Those under way can be rebuilt from the trials."""
+        with self.database.transaction(synced=test.status is not Status.RUNNING) as sql:
             record = test.model_dump_json(exclude=_OUTSIDE_RECORD)
             sql.execute("UPDATE tests SET status = ?, record = ? WHERE id = ?", (test.status, record, test.id))
 

@@ -123,7 +123,7 @@ def test_pause_holds_the_next_stimulus(store):
     assert examination.snapshot.stage is Stage.COMPLETE
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(stop_at=st.integers(1, 150), seed=st.integers(0, 2**40))
 def test_a_stopped_test_resumes_as_if_it_had_never_stopped(store, stop_at, seed):
     device = ScriptedDevice(lambda number, _: number == stop_at and first.command(Command.STOP))

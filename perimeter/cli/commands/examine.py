@@ -48,7 +48,7 @@ def run(
     from perimeter.device.profile import load_profile
     from perimeter.device.trace import trace_file
     from perimeter.examination.examination import Examination
-    from perimeter.examination.order import Order
+    from perimeter.examination.order import Order, as_point_values
     from perimeter.journal.store import Store
     from perimeter.strategy.inputs import parse_rnfl, read_predicted, read_rnfl
 

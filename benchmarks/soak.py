@@ -1,0 +1,155 @@
+"""Examinations under random faults and kills, each journal checked against the emulator's own record.
+
+python -m benchmarks.soak [--examinations 1000] [--kill-share 0.1] [--seed 0]
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from perimeter.core.geometry import Eye
+from perimeter.core.plugins import installed
+from perimeter.device.interface import DeviceError
+from perimeter.device.profile import load_profile, profile_names
+from perimeter.device.registry import build_emulator
+from perimeter.device.simulation import EXAMPLE_FIELDS
+from perimeter.examination.examination import Examination
+from perimeter.examination.order import Order
+from perimeter.examination.states import Command
+from perimeter.journal.records import Status
+from perimeter.journal.store import Store
+from perimeter.strategy.registry import load_strategy
+
+FAULT_RATE = 0.02
+HANG_S = 240
+QUICK_DEADLINES = {"presentation_s": 0.1, "command_s": 2, "start_s": 2}
+STATED_SCALE_ASB = 10000  # for the devices whose protocol leaves it open
+RNFL_UM = {"T": 60, "TS": 110, "NS": 90, "N": 65, "NI": 70, "TI": 75}
+
+
+def emulated_devices():
+    return [name for name in profile_names() if name in installed("emulators")]
+
+
+def unmatched(test, record):
+    """How many presentations have no answer in the journal. Each stored answer must match one of its own, in order."""
+    shown = iter(record)
+    for number, trial in enumerate(test.trials):
+        assert any(_same(test.eye, trial, candidate) for candidate in shown), (
+            f"answer {number} was never given: {trial}"
+        )
+    return len(record) - len(test.trials)
+
+
+def _same(eye, trial, shown):
+    level_db = min(shown.level_db, 45)  # a blank may be no light at all
+    return (
+        (shown.eye, shown.seen) == (eye, trial.seen)
+        and abs(shown.x_deg - (trial.x if eye is Eye.OD else -trial.x)) + abs(shown.y_deg - trial.y) < 0.01
+        and abs(level_db - min(trial.db, 45)) <= 0.5
+        and (not shown.seen or abs(shown.response_ms - trial.response_ms) <= 1)
+    )
+
+
+def kill_while_resuming(store, test_id, emulator, presentations, delay_s):
+    """Kill the program a random moment after so many more presentations, and check that its answers survive."""
+    before = store.test(test_id).trials
+    target = len(emulator.record) + presentations
+    command = [sys.executable, "-m", "perimeter", "resume", test_id, "--gap-ms", "0", "--yes"]
+    environment = os.environ | {"PERIMETER_HOME": str(store.home)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as program:
+        while program.poll() is None and len(emulator.record) < target:
+            time.sleep(0.001)
+        time.sleep(delay_s)
+        killed = program.poll() is None
+        program.kill()
+    after = store.test(test_id)
+    assert after.trials[: len(before)] == before
+    assert after.status is not Status.RUNNING
+    return killed
+
+
+def examine(home, seed, device, strategy, kills):
+    draw = random.Random(seed)
+    store, eye, counts = Store(home), draw.choice(list(Eye)), Counter(examinations=1)
+    patient = {"field": draw.choice(EXAMPLE_FIELDS), "faults": {"rate": FAULT_RATE, "late_s": 0.3}}
+    scale = {} if load_profile(device).scale_asb else {"scale_asb": STATED_SCALE_ASB}
+    needs = load_strategy(strategy).needs
+    with build_emulator(device, eye=eye, seed=seed, settings=patient | scale) as emulator:
+        profile = load_profile(device, address=emulator.address, overrides={"timing": QUICK_DEADLINES} | scale)
+        order = Order(patient=f"soak {seed}", eye=eye, age_years=60, profile=profile, seed=seed)
+        inputs = {"rnfl": RNFL_UM} if strategy.startswith("s-zest") else {}
+        for name in ["zest"] * ("previous" in needs) + [strategy]:
+            first_shown = len(emulator.record)
+            examination = Examination(order.model_copy(update={"strategy": name, **inputs}), store=store, gap_ms=0)
+            test, killed = _see_through(examination, store, emulator, draw, kills)
+            faults = sum(event.kind in {"fault", "interrupted"} for event in store.events(test.id))
+            lost = unmatched(test, emulator.record[first_shown:])
+            assert lost <= faults + killed, f"{lost} answers are missing after {faults} faults and {killed} kills"
+            counts.update(answers=len(test.trials), kills=killed)
+        counts.update(faults=sum(shown.fault is not None for shown in emulator.record))
+    return counts
+
+
+def _see_through(examination, store, emulator, draw, kills):
+    test_id, killed = examination.test_id, 0
+    if kills:  # store the test without a stimulus, so that another program can take it up
+        examination.command(Command.PAUSE)
+        with ThreadPoolExecutor() as pool:
+            opening = pool.submit(examination.run)
+            while examination.snapshot.test is None and not opening.done():
+                time.sleep(0.005)
+            examination.command(Command.INTERRUPT)
+            opening.result()
+    else:
+        with suppress(DeviceError):
+            examination.run()
+    while store.test(test_id).status is not Status.COMPLETE:
+        if killed < kills:
+            killed += kill_while_resuming(store, test_id, emulator, draw.randint(0, 25), draw.uniform(0, 0.004))
+        else:
+            with suppress(DeviceError):
+                Examination.resume(test_id, store=store, gap_ms=0).run()
+    return store.test(test_id), killed
+
+
+def soak(home, cases, workers=4):
+    """All examinations share one data folder. `cases` holds (seed, device, strategy, kills)."""
+    totals = Counter()
+    with ThreadPoolExecutor(workers) as pool:
+        for case, outcome in [(case, pool.submit(examine, home, *case)) for case in cases]:
+            try:
+                totals += outcome.result(timeout=HANG_S)
+            except Exception as error:
+                pool.shutdown(wait=False, cancel_futures=True)
+                raise AssertionError(f"seed, device, strategy, kills = {case}: {error!r}") from error
+    return totals
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--examinations", type=int, default=1000)
+    parser.add_argument("--kill-share", type=float, default=0.1)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    draw = random.Random(options.seed)
+    devices, strategies = emulated_devices(), sorted(installed("strategies"))
+    cases = [
+        (draw.getrandbits(31), draw.choice(devices), draw.choice(strategies), 2 * (draw.random() < options.kill_share))
+        for _ in range(options.examinations)
+    ]
+    with tempfile.TemporaryDirectory() as home:
+        totals = soak(Path(home), cases)
+    print(", ".join(f"{count} {name}" for name, count in totals.items()), "- no answer lost, doubled or misplaced")
+
+
+if __name__ == "__main__":
+    main()
