@@ -88,6 +88,27 @@ def test_a_doubled_reply_cannot_shift_the_octopus_constants():
         build_device(profile_for("octopus900"), transport=script).initialise(Eye.OD)
 
 
+def test_a_copy_that_comes_just_after_the_next_request_cannot_shift_them_either():
+    wire = transcript("octopus900_static_right")["steps"][0]["wire"]
+    requests, replies = ([event["text"] for event in wire if event["event"] == kind] for kind in ("send", "reply"))
+    replies.insert(10, replies[9])
+    script = Script().play(wire[:3])
+    for request, reply in zip([*requests, "OPI_GET_CONSTANT BG_100\n"], replies, strict=True):
+        script.says(request, reply)
+    with pytest.raises(DeviceError, match="out of step"):
+        build_device(profile_for("octopus900"), transport=script).initialise(Eye.OD)
+
+
+def test_pulsar_has_its_own_start_marker_method_and_duration():
+    events = []
+    with emulated("octopus600", trace=events.append, options={"pulsar": True}) as (device, _):
+        with pytest.raises(UnshowableError, match="only 500"):
+            device.present(spot(device))
+        device.present(spot(device, duration_ms=500))
+    packets = {words[0]: words[7:] for words in (struct.unpack(">20i", data[:80]) for data in sent(events))}
+    assert (packets[2001][0], packets[2003][1], packets[2021][1], packets[2000][4]) == (3183, 1, 5, 5)
+
+
 def test_octopus_colours_must_match_and_kinetic_lists_must_agree():
     with emulated("octopus900") as (device, _), pytest.raises(UnshowableError, match="other colours"):
         device.present(spot(device, colour="blue"))

@@ -33,7 +33,8 @@ class Octopus600Options(Settings):
 class Octopus600Scene(BaseScene):
     background_grey: int | None = Field(None, ge=0, le=255)
     """Left out, the background is the method's own."""
-    marker_type: int = Field(CROSS, ge=1, le=4)
+    marker_type: int | None = Field(None, ge=1, le=4)
+    """Left out, it is a cross, or a dot for Pulsar."""
     marker_colour: Literal[0, 2, 4, 5] = 2
     marker_intensity: int = Field(BRIGHTEST, ge=0, le=255)
 
@@ -51,7 +52,7 @@ class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
         reply = self._ask(Command.INITIALISE, 3183 if options.pulsar else 1000, timeout_s=self.greeting_timeout_s)
         if options.pupil_tracking:
             self._ask(Command.INFRARED, left, 1 - left)
-        self._ask(Command.MARKER, left, DOT if options.pulsar else CROSS, YELLOW, BRIGHTEST)
+        self._ask(Command.MARKER, left, self._usual_marker, YELLOW, BRIGHTEST)
         self._needs_black_level = options.pupil_tracking
         self.simulated = reply[-1] == codec.EMULATOR_WORD
         return {"left_frequency": reply[8], "right_frequency": reply[9]}
@@ -66,16 +67,24 @@ class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
     def show_scene(self, scene: Octopus600Scene) -> None:
         grey = scene.background_grey
         self._ask(Command.BACKGROUND, *((0, self._method) if grey is None else (grey, -1)))
-        self._ask(Command.MARKER, self._left, scene.marker_type, scene.marker_colour, scene.marker_intensity)
+        self._ask(
+            Command.MARKER,
+            self._left,
+            scene.marker_type or self._usual_marker,
+            scene.marker_colour,
+            scene.marker_intensity,
+        )
 
     def show_static(self, stimulus: StaticStimulus, own_db: float, upcoming: Point) -> Response:
         size = self.choose_size(stimulus.size_deg, {GOLDMANN_DEG["III"]: 3})
         colour = self.choose_colour(stimulus.colour, {"white": 0})
+        duration_ms = 500 if self.options.pulsar else 100
+        self.require_within("a duration", stimulus.duration_ms, (duration_ms, duration_ms), " ms")
         if self._needs_black_level:
             self._ask(Command.PUPIL_BLACK_LEVEL, self._left)
             self._needs_black_level = False
         x, y, level = (round(10 * value) for value in (stimulus.x_deg, stimulus.y_deg, own_db))
-        duration_ms, window_ms = stimulus.times_ms
+        window_ms = round(stimulus.window_ms)
         sounds = sum(1 << ("stimulus", "press", "fixation-lost").index(sound) for sound in self.options.sounds)
         spot = x, y, self._method, colour, size, level
         request = codec.request(Command.PRESENT, 0, 0, *spot, duration_ms, self._left, window_ms, 0, sounds)
@@ -88,6 +97,10 @@ class Octopus600(WiredDriver[Octopus600Options, Octopus600Scene]):
     @property
     def _method(self) -> int:
         return 5 if self.options.pulsar else 0
+
+    @property
+    def _usual_marker(self) -> int:
+        return DOT if self.options.pulsar else CROSS
 
     def _ask(self, command: Command, *arguments: int, timeout_s: float | None = None) -> tuple[int, ...]:
         parse = partial(codec.parse_reply, command=command)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -107,6 +108,11 @@ class Octopus900(WiredDriver[Octopus900Options, Octopus900Scene]):
         }
         self._constants = {name: text for name, text in replies.items() if text is not None}
         self._constant("STIM_WHITE")
+        if any(earlier == later for earlier, later in pairwise(["0", *replies.values()])):
+            # If that was one reply sent twice, every later constant now bears its neighbour's name.
+            marker = self.marker()
+            if not self.conversation.ask(marker.request, marker.is_reply):
+                raise DeviceError("The Octopus server's replies fell out of step during start-up.")
         self.simulated = codec.EMULATOR_CONSTANT in self._constants.items()
         return {}
 
