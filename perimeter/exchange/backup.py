@@ -1,5 +1,6 @@
 """The data folder in one ZIP file, and the way back. Restoring sets the present data aside, and deletes none."""
 
+import gc
 import os
 import shutil
 import sqlite3
@@ -21,6 +22,7 @@ from perimeter.journal.database import SCHEMA_VERSION
 from perimeter.journal.store import DATABASE_NAME, Store
 
 SET_ASIDE = "replaced"
+_NAME = "perimeter-backup-"
 _NOT_DATA = {"locks", "logs", "studies", SET_ASIDE}  # a study's checkpoints can be computed again
 _DATABASE_FILES = [DATABASE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")]
 
@@ -39,7 +41,7 @@ def back_up(target: str | os.PathLike[str], *, store: Store | None = None) -> Ba
     """Write a new file, or a dated one in a folder. The copy is of one moment, and a running test is not held up."""
     store, path = store or Store(), Path(target)
     if path.is_dir():
-        path = _unused(path, "perimeter-backup-", ".zip")
+        path = _unused(path, _NAME, ".zip")
     if path.exists():
         raise InputError(f"{path} exists, and a backup replaces no file. Give a new name, or a folder.")
     with _scratch(store.home) as folder:
@@ -58,9 +60,9 @@ def back_up(target: str | os.PathLike[str], *, store: Store | None = None) -> Ba
     return Backup(path=path, **counts)
 
 
-def restore(source: str | os.PathLike[str], home: Path | None = None) -> Restored:
+def restore(source: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> Restored:
     """Put a backup, or a folder that an earlier restore set aside, in place of the present data."""
-    path, home = Path(source), data_folder(home=home)
+    path, home = Path(source), data_folder(home=Path(home) if home else None)
     with _scratch(home) as staged:
         _unpack(path, staged)
         counts = _inspect(staged / DATABASE_NAME, path)
@@ -90,7 +92,7 @@ def _subfolders(home: Path) -> list[Path]:
 
 
 def _is_backup(path: Path) -> bool:
-    return path.suffix == ".zip" or path.parent.name.startswith(".perimeter-")
+    return path.name.startswith(_NAME) or path.parent.name.startswith(".perimeter-")
 
 
 def _unused(folder: Path, prefix: str, suffix: str = "") -> Path:
@@ -123,13 +125,11 @@ def _unpack(path: Path, staged: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             if DATABASE_NAME not in archive.namelist():
-                raise InputError(f"{path} is not a backup of Perimeter's. Nothing was changed.")
+                raise zipfile.BadZipFile(f"it holds no {DATABASE_NAME}")
             if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(staged).free:
-                raise InputError(f"The disk has no room for {path} beside the present data. Nothing was changed.")
+                raise PerimeterError(f"The disk has no room for {path} beside the present data. Nothing was changed.")
             archive.extractall(staged)  # keeps every member inside the folder
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{path} is damaged, or is not a backup ({error}). Nothing was changed.") from error
     for unpacked in staged.rglob("*"):
         unpacked.chmod(0o700 if unpacked.is_dir() else 0o600)
@@ -153,6 +153,7 @@ def _refuse_if_open(database: Path) -> None:
     """SQLite grants an exclusive lock only when no other connection is open. A damaged file is in nobody's use."""
     if not database.exists():
         return
+    gc.collect()  # closes the connections of any Store that this program has let go
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database, timeout=1)) as connection:
         try:
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")

@@ -1,5 +1,6 @@
 """Whether a test is already in the journal, from the same file or by another way."""
 
+from datetime import datetime
 from hashlib import sha256
 
 from perimeter.core.errors import InputError
@@ -25,19 +26,26 @@ def patient_holding(store: Store, mark: str) -> str | None:
     return rows[0]["patient"] if rows else None
 
 
-def is_stored(store: Store, test: FieldTest) -> bool:
-    """The same eye at the same time with the same levels: an export of ours, or the test in a second format."""
+def last_row(store: Store) -> int:
+    return int(store.database.rows("SELECT coalesce(max(rowid), 0) FROM tests")[0][0])
+
+
+def is_stored(store: Store, test: FieldTest, up_to_row: int) -> bool:
+    """The same eye at the same time with the same levels: an export of ours, or the test in a second format.
+
+    Later rows came from the file being read, where fingerprints find the repeats without comparing each pair.
+    """
     rows = store.database.rows(
         "SELECT id FROM tests WHERE patient = ? AND eye = ? AND simulated = ? AND day IS ? "
         "AND (day IS NOT NULL OR age_years IS ?5 OR abs(age_years - ?5) < ?6) "
-        "AND coalesce(json_extract(record, '$.reported.visit') = ?7, 1)",
+        "AND coalesce(json_extract(record, '$.reported.visit') = ?7, 1) AND rowid <= ?8",
         (
             *(test.patient, test.eye, test.simulated, test.day and test.day.isoformat()),
-            *(test.age_years, ROUNDING_YEARS, test.reported.get("visit")),
+            *(test.age_years, ROUNDING_YEARS, test.reported.get("visit"), up_to_row),
         ),
     )
     for stored in (store.test(row["id"]) for row in rows):
-        if _clock(stored) and _clock(test) and _clock(stored) != _clock(test):
+        if _at_other_times(stored.started_at, test.started_at):
             continue
         if _same_levels(stored, test, offset_db=0):
             return True
@@ -50,9 +58,12 @@ def is_stored(store: Store, test: FieldTest) -> bool:
     return False
 
 
-def _clock(test: FieldTest) -> str:
-    """To the minute, as spreadsheets drop the seconds."""
-    return f"{test.started_at:%H:%M}" if test.started_at else ""
+def _at_other_times(first: datetime | None, second: datetime | None) -> bool:
+    if not (first and second):
+        return False
+    if first.second and second.second:
+        return first != second
+    return first.replace(second=0) != second.replace(second=0)  # spreadsheets drop the seconds
 
 
 def _levels(test: FieldTest) -> dict[Point, float]:

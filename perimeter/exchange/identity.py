@@ -60,8 +60,15 @@ class Identities:
             raise self._conflict(found, f"{error}{hint}") from error
         self.confirm(patient.id)
 
+    def prefix_question(self) -> UnansweredError:
+        text = "What shall go before the file's IDs, to keep its patients apart from those here?"
+        return self._source.question("id_prefix", text, suggestion=f"{self._source.name.partition('.')[0][:20]}-")
+
     def _subject(self, found: Finding) -> str:
-        return found.person or str(self._source.path)
+        """A name follows its bearer from file to file, but a bare ID holds within one."""
+        if found.patient.name or found.patient.birth_date:
+            return found.person
+        return f"{found.person or 'the patient'} in {self._source.label}"
 
     def _own_id(self, found: Finding) -> str:
         patient = found.patient
@@ -73,7 +80,7 @@ class Identities:
         namesakes = self._store.patients.search(patient.name) if made_id else []
         suggestion = next((other.id for other in namesakes if other.birth_date == patient.birth_date), made_id)
         text = f"The file gives no ID for {found.person or 'its patient'}. What is it?"
-        raise UnansweredError("patient", self._subject(found), text, suggestion=suggestion)
+        raise self._source.question("patient", text, suggestion=suggestion, person=self._subject(found))
 
     @staticmethod
     def _details_comparable(known: Patient, patient: Patient) -> bool:
@@ -120,8 +127,8 @@ class Identities:
                 "they mean the same people. Do they? (If not, --id-prefix keeps them apart.)"
             )
             raise self._source.question("same_patients", text, ["yes", "no"])
-        text = "What shall go before the file's IDs, to keep its patients apart?"
-        raise self._source.question("id_prefix", text, suggestion=f"{self._source.path.stem[:20]}-")
+        raise self.prefix_question()
 
     def _conflict(self, found: Finding, cause: str) -> ConflictError:
-        return ConflictError("patient", self._subject(found), f"{cause} Under which ID shall {found.person} go?")
+        text = f"{cause} Under which ID shall the file's patient ({found.person or 'unnamed'}) go?"
+        return ConflictError(self._source.question("patient", text, person=self._subject(found)).question)

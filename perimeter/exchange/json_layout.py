@@ -1,6 +1,9 @@
 """Our JSON: whole tests, each with its patient."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import BaseModel, FiniteFloat, field_validator
 
 from perimeter.exchange.remainder import TestId
 from perimeter.journal.records import FieldTest, Patient
@@ -9,9 +12,30 @@ FORMAT = "perimeter-fields"
 VERSION = 1
 
 
+class _Details(BaseModel):
+    """The free-form entries that other code relies on."""
+
+    settings: dict[str, Any] = {}
+    given: list[str] = []
+
+
+class _Reported(BaseModel):
+    visit: FiniteFloat = 0
+
+
 class ExportedTest(FieldTest):
     id: TestId
     person: Patient
+
+    @field_validator("details")
+    @classmethod
+    def _usable_details(cls, details: dict[str, Any]) -> dict[str, Any]:
+        return details | _Details.model_validate(details).model_dump(exclude_unset=True)
+
+    @field_validator("reported")
+    @classmethod
+    def _usable_visit(cls, reported: dict[str, Any]) -> dict[str, Any]:
+        return reported | _Reported.model_validate(reported).model_dump(exclude_unset=True)
 
 
 def write_json(tests: Iterable[tuple[Patient, FieldTest]]) -> Iterator[str]:

@@ -14,6 +14,11 @@ from perimeter.core.settings import Settings, checked
 from perimeter.journal.records import AgeYears, PatientId
 
 
+def as_text(path: Path | str) -> str:
+    """A name from an old system may hold bytes that are no text."""
+    return str(path).encode(errors="replace").decode()
+
+
 class Choices(Settings):
     """Each fills a gap in a file. None overrides what a file states."""
 
@@ -41,12 +46,9 @@ class Question(BaseModel):
 
 
 class UnansweredError(PerimeterError):
-    def __init__(self, topic: str, subject: str, text: str, choices: Sequence[str] = (), suggestion: str = "") -> None:
-        super().__init__(text)
-        option = f"--{topic.replace('_', '-')}"
-        self.question = Question(
-            key=f"{topic}:{subject}", text=text, option=option, choices=list(choices), suggestion=suggestion
-        )
+    def __init__(self, question: Question) -> None:
+        super().__init__(question.text)
+        self.question = question
 
 
 class Answers:
@@ -61,7 +63,7 @@ class Answers:
                 self._by_subject.setdefault(subject, {})[topic] = value
 
     def about_file(self, path: Path) -> Choices:
-        general, by_name, by_path = (self._by_subject.get(subject, {}) for subject in ("", path.name, str(path)))
+        general, by_name, by_path = (self._by_subject.get(subject, {}) for subject in ("", path.name, as_text(path)))
         return Choices.model_validate(general | by_name | by_path)
 
     def id_for(self, person: str) -> str | None:
@@ -74,14 +76,20 @@ class Source:
 
     def __init__(self, path: Path, choices: Choices) -> None:
         self.path = path
-        self.name = path.name
+        self.label = as_text(path)
+        self.name = as_text(path.name)
         self.choices = choices
         self.notes: set[str] = set()
 
-    def question(self, topic: str, text: str, choices: Sequence[str] = (), suggestion: str = "") -> UnansweredError:
-        return UnansweredError(topic, str(self.path), text, choices, suggestion)
+    def question(
+        self, topic: str, text: str, choices: Sequence[str] = (), suggestion: str = "", person: str = ""
+    ) -> UnansweredError:
+        key, option = f"{topic}:{person or self.label}", f"--{topic.replace('_', '-')}"
+        return UnansweredError(
+            Question(key=key, text=text, option=option, choices=list(choices), suggestion=suggestion, file=self.label)
+        )
 
-    def scale_asb(self, usual_asb: float | None = None) -> float:
+    def scale_asb(self, usual_asb: float | None = None, likely: Sequence[str] = ("4000", "10000")) -> float:
         """For a file that states no dB scale: the user's word, or else the format's convention."""
         if self.choices.scale:
             self.notes.add(f"Read with 0 dB = {self.choices.scale:g} asb, as told.")
@@ -90,7 +98,7 @@ class Source:
         raise self.question(
             "scale",
             "The file does not give its dB scale. How many apostilbs is 0 dB? (Humphrey 10000; Octopus mostly 4000)",
-            ["4000", "10000"],
+            likely,
         )
 
     def eye(self) -> Eye:

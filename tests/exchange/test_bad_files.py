@@ -1,12 +1,17 @@
 """Whatever a file holds, an import ends with a report."""
 
+import json
 import struct
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom.uid import ExplicitVRLittleEndian
 
+from perimeter.core.errors import InputError
 from perimeter.core.text_files import MEGABYTE
 from perimeter.exchange.exporting import export_tests
 from perimeter.exchange.importing import import_files
@@ -102,3 +107,25 @@ def test_nested_and_expanding_files_are_refused(store, tmp_path, sound_files):
 def test_a_file_of_nothing_but_faults_is_given_up(store, tmp_path):
     report = import_files(table(tmp_path / "a.csv", *[row(eye="?")] * 1000), store=store)
     assert (len(report.problems), report.problems[-1].text) == (101, "a.csv: given up after 100 problems.")
+
+
+def leaves(value, path=()):
+    yield path
+    inner = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
+    for key, child in inner:
+        yield from leaves(child, (*path, key))
+
+
+@given(
+    st.data(), st.sampled_from([None, 0, -1, 1e300, 10**30, float("nan"), "", "\ud800", "0001-01-01", [1], {"a": 1}])
+)
+def test_whatever_our_json_is_changed_to_can_be_refused_or_used(store, examined, tmp_path, data, odd):
+    test = examined(reported={"visit": 1.0, "md_db": -2.0})
+    document = json.loads(export_tests(test.id, "json", store=store))
+    *parents, last = data.draw(st.sampled_from(list(leaves(document))[1:]))
+    reduce(getitem, parents, document)[last] = odd
+    (tmp_path / "a.json").write_text(json.dumps(document), encoding="utf-8")
+    for test_id in import_files(tmp_path / "a.json", {"id_prefix": test.id}, store=store).tests:
+        for format in ("dicom", "csv", "json"):
+            with suppress(InputError):
+                assert export_tests(test_id, format, store=store, anonymous=format == "csv")

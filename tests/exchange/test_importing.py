@@ -1,11 +1,14 @@
 """Folders, repeats and identity."""
 
 import json
+import os
+import sys
 
 import pytest
 
 from perimeter.core.errors import InputError
 from perimeter.exchange.importing import import_files
+from perimeter.exchange.report import Progress
 from tests.exchange import files
 from tests.exchange.files import humphrey_dicom, imported, refusal, row, saved, table
 from tests.support import run_command
@@ -125,3 +128,23 @@ def test_the_command_names_the_option_that_answers(tmp_path):
     assert "--patient" in run_command("import", path, succeeds=False).stderr
     report = json.loads(run_command("import", path, "--answer", "patient:Meier, Jörg, 1960-07-01=7", "--json").stdout)
     assert (report["added"], report["patients"], report["ok"]) == (1, ["7"], True)
+
+
+def test_a_file_with_its_own_numbering_is_asked_once_for_a_prefix(store, tmp_path):
+    imported(store, table(tmp_path / "a.csv", *(row(patient) for patient in "1234")))
+    path, asked = table(tmp_path / "b.csv", *(row(patient, age=30, shift=1) for patient in "1234")), []
+    report = import_files(path, store=store, ask=lambda question: asked.append(question.option) or "b-")
+    assert (asked, report.patients, report.duplicates, report.ok) == (
+        ["--id-prefix"],
+        ["b-1", "b-2", "b-3", "b-4"],
+        0,
+        True,
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only here can a name hold any bytes")
+def test_a_file_name_that_is_no_text_stops_nothing(store, tmp_path):
+    path = table(tmp_path / "in" / os.fsdecode(b"M\xfcller.csv"), row(), row(eye="?"), row(day="01/02/2021"))
+    report = import_files(path.parent, store=store, progress=Progress.model_dump_json)
+    assert (report.added, len(report.questions)) == (1, 1)
+    assert "M?ller.csv, line 3" in report.model_dump_json()

@@ -127,19 +127,19 @@ def _print_failures(report: "ImportReport") -> None:
     for problem in report.problems:
         _say(f"Error: {problem.text}")
     for label, questions in (("Question", report.questions), ("Conflict", report.conflicts)):
-        for line in _first([f"{label}: {Path(q.file).name}: {q.text} {_how_to_answer(q)}" for q in questions]):
+        conflict = questions is report.conflicts
+        for line in _first(
+            [f"{label}: {Path(q.file).name}: {q.text} {_how_to_answer(q, conflict)}" for q in questions]
+        ):
             _say(line)
-    if report.conflicts:
-        _say("If the file numbers its patients in its own way, --id-prefix keeps them apart.")
     if not (report.problems or report.questions or report.conflicts):
         _say("Error: No visual fields were found.")
 
 
-def _how_to_answer(question: "Question") -> str:
+def _how_to_answer(question: "Question", conflict: bool) -> str:
     if question.option == "--patient":
-        lacking_id = "no ID" in question.text
-        others = " (or --patient ID for a file of one person, or --ids-from-names)" if lacking_id else ""
-        return f'Answer with --answer "{question.key}=ID"{others}.'
+        others = "--id-prefix" if conflict else "--patient ID for a file of one person, or --ids-from-names"
+        return f'Answer with --answer "{question.key}=ID" (or {others}).'
     if question.option == "--same-patients":
         return "Answer with --same-patients or --id-prefix."
     return f"Answer with {question.option} {'|'.join(question.choices) or 'VALUE'}."

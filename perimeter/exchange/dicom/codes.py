@@ -1,10 +1,9 @@
 """DICOM's codes for perimetry (PS3.16, CID 4250 to 4257), by our names."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydicom.dataset import Dataset
-from pydicom.sr.coding import Code
 
 from perimeter.analysis.hemifield import Hemifield
 
@@ -14,6 +13,14 @@ PRIVATE_CREATOR = "PERIMETER 1"
 REMAINDER_ELEMENT = 0x01
 READINGS_ELEMENT = 0x02
 SIMULATED = "SIMULATED"
+
+
+class Code(NamedTuple):
+    """pydicom's own comes with a dictionary of every code, which takes a second and 100 MB to load."""
+
+    value: str
+    scheme_designator: str
+    meaning: str
 
 
 def _standard(value: int, meaning: str) -> Code:

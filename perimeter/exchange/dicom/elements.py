@@ -12,6 +12,7 @@ from pydicom.dataset import Dataset
 from pydicom.valuerep import DA, TM, PersonName
 
 from perimeter.core.errors import InputError, PerimeterError
+from perimeter.exchange.dicom import codes
 from perimeter.exchange.readers.values import sex_of
 
 
@@ -74,3 +75,12 @@ def person(dataset: Dataset) -> dict[str, Any]:
         "birth_date": day(dataset, "PatientBirthDate"),
         "sex": sex_of(text(dataset, "PatientSex")),
     }
+
+
+def private_text(dataset: Dataset, element: int) -> str:
+    """A PACS that has changed the transfer syntax hands private text back as bytes."""
+    try:
+        value = dataset.get_private_item(codes.PRIVATE_GROUP, element, codes.PRIVATE_CREATOR).value or ""
+    except KeyError:
+        return ""
+    return (value.decode("ascii") if isinstance(value, bytes) else str(value)).strip()

@@ -3,22 +3,20 @@
 import json
 import math
 import re
-from statistics import fmean
 
 from pydicom.dataset import Dataset
-from pydicom.sr.coding import Code
 from pydicom.uid import OphthalmicVisualFieldStaticPerimetryMeasurementsStorage
 
-from perimeter.analysis.normals import NOT_FLAGGED
-from perimeter.analysis.result import Analysis, Deviation
+from perimeter.analysis.result import Analysis
 from perimeter.analysis.single_field import analyse
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import BESIDE_BLIND_SPOT, Eye
 from perimeter.core.readings import Reading, State
 from perimeter.core.units import db_to_cd_m2
 from perimeter.exchange.dicom import codes
-from perimeter.exchange.dicom.codes import coded, flag, item
-from perimeter.exchange.dicom.instance import MAKER, VERSION, Subject, date_text, instance, short_text, time_text
+from perimeter.exchange.dicom.codes import Code, coded, flag, item
+from perimeter.exchange.dicom.instance import MAKER, Subject, date_text, instance, short_text, time_text
+from perimeter.exchange.dicom.results import algorithm_item, normals_item, point_normals, results_module
 from perimeter.exchange.readers.findings import on_our_scale
 from perimeter.exchange.remainder import Remainder
 from perimeter.journal.records import FieldTest, Rate
@@ -36,7 +34,7 @@ def field_dataset(subject: Subject) -> Dataset:
         _parameters(test),
         _reliability(test),
         _measurements(test, found, analysis),
-        _results(found, analysis),
+        results_module(found, analysis),
         _eye_details(test),
     ):
         dataset.update(module)
@@ -148,13 +146,13 @@ def _measurements(test: FieldTest, found: list[Reading], analysis: Analysis) -> 
         BlindSpotLocalized="NO",
         MinimumSensitivityValue=on_our_scale(0, test.conditions.scale_asb),
         TestPointNormalsDataFlag=flag(deviations),
-        TestPointNormalsSequence=[_normals(analysis)] if deviations else None,
-        AgeCorrectedSensitivityDeviationAlgorithmSequence=[_algorithm("Total deviation")] if deviations else None,
+        TestPointNormalsSequence=[normals_item(analysis)] if deviations else None,
+        AgeCorrectedSensitivityDeviationAlgorithmSequence=[algorithm_item("Total deviation")] if deviations else None,
         GeneralizedDefectSensitivityDeviationAlgorithmSequence=(
-            [_algorithm("Pattern deviation")] if deviations else None
+            [algorithm_item("Pattern deviation")] if deviations else None
         ),
         VisualFieldTestPointSequence=[
-            _point(location, test.eye, _deviation(deviations.get(location.point)) if deviations else None)
+            _point(location, test.eye, point_normals(deviations.get(location.point)) if deviations else None)
             for location in found
         ],
     )
@@ -168,90 +166,6 @@ def _point(location: Reading, eye: Eye, deviation: list[Dataset] | None) -> Data
         SensitivityValue=location.db,
         VisualFieldTestPointNormalsSequence=deviation,
     )
-
-
-def _deviation(deviation: Deviation | None) -> list[Dataset]:
-    """Beside the blind spot there is none, and readers know to pass over the filler."""
-    deviation = deviation or Deviation(x=0, y=0, normal_db=0, td_db=0, td_p=NOT_FLAGGED, pd_db=None, pd_p=None)
-    return [
-        item(
-            AgeCorrectedSensitivityDeviationValue=deviation.td_db,
-            AgeCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.td_p),
-            GeneralizedDefectCorrectedSensitivityDeviationFlag=flag(deviation.pd_db is not None),
-            GeneralizedDefectCorrectedSensitivityDeviationValue=deviation.pd_db,
-            GeneralizedDefectCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.pd_p),
-        )
-    ]
-
-
-def _percent(p: float | None) -> float | None:
-    """0 is "not flagged", as in a Humphrey's files, which is what other readers expect."""
-    return 0 if p == NOT_FLAGGED else p and 100 * p
-
-
-def _normals(analysis: Analysis, **more: object) -> Dataset:
-    return item(DataSetName=short_text(analysis.normals or ""), DataSetVersion=VERSION, DataSetSource=MAKER, **more)
-
-
-def _algorithm(name: str, **more: object) -> Dataset:
-    family = Code("ANALYSIS", codes.OUR_SCHEME, "Single-field analysis")
-    return item(AlgorithmFamilyCodeSequence=coded(family), AlgorithmName=name, AlgorithmVersion=VERSION, **more)
-
-
-def _results(found: list[Reading], analysis: Analysis) -> Dataset:
-    levels_db = [point.db for point in found if point.db is not None and point.point not in BESIDE_BLIND_SPOT]
-    has_indices = analysis.md_db is not None and analysis.psd_db is not None
-    return item(
-        VisualFieldMeanSensitivity=fmean(levels_db or [0]) if analysis.mean_db is None else analysis.mean_db,
-        VisualFieldTestNormalsFlag=flag(has_indices),
-        ResultsNormalsSequence=[_indices(analysis)] if has_indices else None,
-        ShortTermFluctuationCalculated="NO",
-        ShortTermFluctuationProbabilityCalculated="NO",
-        CorrectedLocalizedDeviationFromNormalCalculated="NO",
-        CorrectedLocalizedDeviationFromNormalProbabilityCalculated="NO",
-        VisualFieldGlobalResultsIndexSequence=_further_indices(analysis) or None,
-    )
-
-
-def _indices(analysis: Analysis) -> Dataset:
-    md_percent, psd_percent = _percent(analysis.md_p), _percent(analysis.psd_p)
-    return _normals(
-        analysis,
-        GlobalDeviationFromNormal=analysis.md_db,
-        GlobalDeviationProbabilityNormalsFlag=flag(md_percent),
-        GlobalDeviationProbabilitySequence=(
-            [_algorithm("Mean deviation", GlobalDeviationProbability=md_percent)] if md_percent else None
-        ),
-        LocalizedDeviationFromNormal=analysis.psd_db,
-        LocalDeviationProbabilityNormalsFlag=flag(psd_percent),
-        LocalizedDeviationProbabilitySequence=(
-            [_algorithm("Pattern standard deviation", LocalizedDeviationProbability=psd_percent)]
-            if psd_percent
-            else None
-        ),
-    )
-
-
-def _further_indices(analysis: Analysis) -> list[Dataset]:
-    observations = []
-    if analysis.vfi_percent is not None:
-        observations.append(
-            item(
-                ValueType="NUMERIC",
-                ConceptNameCodeSequence=coded(codes.VFI),
-                NumericValue=f"{analysis.vfi_percent:.0f}",
-                MeasurementUnitsCodeSequence=coded(codes.PERCENT),
-            )
-        )
-    if analysis.hemifield:
-        observations.append(
-            item(
-                ValueType="CODE",
-                ConceptNameCodeSequence=coded(codes.HEMIFIELD_TEST),
-                ConceptCodeSequence=coded(codes.HEMIFIELD_RESULTS[analysis.hemifield]),
-            )
-        )
-    return [item(DataObservationSequence=[observation], IndexNormalsFlag="NO") for observation in observations]
 
 
 def _eye_details(test: FieldTest) -> Dataset:

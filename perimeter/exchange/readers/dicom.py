@@ -3,12 +3,10 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydicom import dcmread, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
@@ -16,23 +14,19 @@ from pydicom.filereader import read_file_meta_info
 
 from perimeter.analysis.hemifield import Hemifield
 from perimeter.core.errors import InputError
-from perimeter.core.geometry import FOVEA, Eye, Point
-from perimeter.core.patterns import MAX_LOCATIONS
-from perimeter.core.readings import Reading, State
 from perimeter.core.text_files import refuse_oversized
 from perimeter.core.units import STANDARD_SCALE_ASB
 from perimeter.exchange.dicom import codes, elements
 from perimeter.exchange.dicom.elements import first, number, text
 from perimeter.exchange.questions import Source
 from perimeter.exchange.readers import values
+from perimeter.exchange.readers.dicom_points import fovea_of, maps_of, reading_at, sites_of, with_unsaid
 from perimeter.exchange.readers.findings import (
     Entry,
     Finding,
     NoFieldsError,
     finding,
-    mean_of_repeats,
     moment,
-    reading,
     refuse_other_eye,
 )
 from perimeter.exchange.remainder import Remainder
@@ -41,7 +35,6 @@ from perimeter.journal.records import Rate
 MAX_DICOM_MB = 4
 _FIELD_CLASS = uid.OphthalmicVisualFieldStaticPerimetryMeasurementsStorage
 _UNDEFINED_LENGTH = 0xFFFFFFFF
-_UNSAID = TypeAdapter(list[tuple[float, float, State, float | None, float | None]])
 
 
 def read_dicom(source: Source) -> Iterator[Entry]:
@@ -81,13 +74,13 @@ def _read_test(source: Source, dataset: Dataset) -> Finding:
         protocol = _protocol(dataset)
         laterality = text(dataset, "MeasurementLaterality") or text(dataset, "Laterality")
         eye = values.parse_one_eye(laterality) if laterality else source.eye()
-        ours = Remainder.read(_private(dataset, codes.REMAINDER_ELEMENT))
+        ours = Remainder.read(elements.private_text(dataset, codes.REMAINDER_ELEMENT))
         scale_asb = _scale_asb(source, dataset)
-        sites = _sites(dataset, eye)
-        locations = [_reading(point, site, scale_asb) for point, site in sites]
+        sites = sites_of(dataset, eye)
+        locations = [reading_at(point, site, scale_asb) for point, site in sites]
         if not (ours and ours.pattern.startswith("custom")):
             refuse_other_eye((found.point for found in locations), eye)
-        locations, fovea = _with_unsaid(dataset, locations, _fovea(dataset, scale_asb))
+        locations, fovea = with_unsaid(dataset, locations, fovea_of(dataset, scale_asb))
         person, when = elements.person(dataset), _moment(dataset)
         details = first(dataset, f"OphthalmicPatientClinicalInformation{eye.side.capitalize()}EyeSequence")
         lens = first(details, "RefractiveParametersUsedOnPatientSequence")
@@ -99,7 +92,7 @@ def _read_test(source: Source, dataset: Dataset) -> Finding:
         return finding(
             person,
             locations,
-            by_point={} if ours else _maps(sites),
+            by_point={} if ours else maps_of(sites),
             eye=eye,
             **when,
             **test,
@@ -111,7 +104,7 @@ def _read_test(source: Source, dataset: Dataset) -> Finding:
             lens=values.lens_of(
                 *(number(lens, k) for k in ("SphericalLensPower", "CylinderLensPower", "CylinderAxis"))
             ),
-            pupil_mm=number(details, "PupilSize") or None,
+            pupil_mm=max(number(details, "PupilSize") or 0, 0) or None,
             note=text(dataset, "CommentsOnPatientPerformanceOfVisualField")[:10_000],
             reported={} if ours else _indices(dataset),
         )
@@ -132,15 +125,6 @@ def _protocol(dataset: Dataset) -> dict[str, str]:
     return named
 
 
-def _private(dataset: Dataset, element: int) -> str:
-    """A PACS that has changed the transfer syntax hands private text back as bytes."""
-    try:
-        value = dataset.get_private_item(codes.PRIVATE_GROUP, element, codes.PRIVATE_CREATOR).value or ""
-    except KeyError:
-        return ""
-    return (value.decode("ascii") if isinstance(value, bytes) else str(value)).strip()
-
-
 def _marked_simulated(dataset: Dataset) -> bool:
     """These marks outlive an anonymiser, which drops private elements."""
     described = text(dataset, "SeriesDescription").startswith(codes.SIMULATED)
@@ -152,64 +136,6 @@ def _scale_asb(source: Source, dataset: Dataset) -> float:
     if not brightest_cd_m2 or brightest_cd_m2 < 0 or brightest_cd_m2 in (4000, 10000):  # apostilbs, by the look of it
         return source.scale_asb()
     return float(f"{brightest_cd_m2 * math.pi:.3g}")
-
-
-def _sites(dataset: Dataset, eye: Eye) -> list[tuple[Point, Dataset]]:
-    sites = []
-    for site in dataset.get("VisualFieldTestPointSequence") or ():
-        x, y = number(site, "VisualFieldTestPointXCoordinate"), number(site, "VisualFieldTestPointYCoordinate")
-        if x is None or y is None:
-            raise InputError("a test point lacks its position")
-        sites.append(((eye.mirror(x), y), site))
-        if len(sites) > MAX_LOCATIONS:
-            raise InputError(f"it has more than the limit of {MAX_LOCATIONS} test points")
-    return sites
-
-
-def _reading(point: Point, site: Dataset, scale_asb: float) -> Reading:
-    result, level_db = text(site, "StimulusResults"), number(site, "SensitivityValue")
-    if result == "NOT SEEN":
-        retest_db = number(site, "RetestSensitivityValue") if text(site, "RetestStimulusSeen") == "YES" else None
-        if retest_db is None:
-            return replace(reading(point, max(level_db or 0, 0), scale_asb), state=State.NOT_SEEN)
-        return reading(point, mean_of_repeats([-1, retest_db]), scale_asb)
-    if result not in ("SEEN", "SEEN AT MAX"):
-        raise InputError(f"a test point has the unknown result {result[:20]!r}")
-    if level_db is None and result == "SEEN":
-        raise InputError("its points are seen or not seen, without thresholds, as in a screening test")
-    retest_db = -1 if text(site, "RetestStimulusSeen") == "NO" else number(site, "RetestSensitivityValue")
-    if retest_db is None or "RetestSensitivityValue" not in site:
-        return reading(point, level_db or 0, scale_asb)
-    return reading(point, mean_of_repeats([level_db or 0, retest_db]), scale_asb)
-
-
-def _fovea(dataset: Dataset, scale_asb: float) -> Reading | None:
-    level_db = number(dataset, "FovealSensitivity")
-    measured = level_db is not None and text(dataset, "FovealSensitivityMeasured") != "NO"
-    return reading(FOVEA, level_db, scale_asb) if measured else None
-
-
-def _with_unsaid(
-    dataset: Dataset, locations: list[Reading], fovea: Reading | None
-) -> tuple[list[Reading], Reading | None]:
-    """Our own files add each location's state and interval."""
-    private = _private(dataset, codes.READINGS_ELEMENT)
-    unsaid = {
-        (x, y): Reading(x, y, None, state, low, high)
-        for x, y, state, low, high in _UNSAID.validate_json(private or "[]")
-    }
-
-    def completed(found: Reading) -> Reading:
-        more = unsaid.get(found.point, found)
-        # The standard elements have the last word, but they call an estimate seen, and give the fovea no state.
-        refines = more.state is State.ESTIMATED or (more.state is State.NOT_SEEN and found is fovea)
-        return replace(
-            more, db=found.db, state=more.state if refines and found.state is State.MEASURED else found.state
-        )
-
-    present = {found.point for found in locations}
-    unmeasured = [more for more in unsaid.values() if more.state is State.NOT_MEASURED and more.point not in present]
-    return [*map(completed, locations), *unmeasured], fovea and completed(fovea)
 
 
 def _moment(dataset: Dataset) -> dict[str, Any]:
@@ -259,8 +185,8 @@ def _reliability(dataset: Dataset, ours: Remainder | None) -> dict[str, Rate | N
     return {
         "false_positives": _catch_rate(catch_trials, "Positive"),
         "false_negatives": _catch_rate(catch_trials, "Negative"),
-        "fixation_losses": losses or (ours and ours.rate("fl", ours.fl_share)),
-        "early_presses": ours and ours.rate("early", ours.early_share),
+        "fixation_losses": losses or (ours.rate("fl", ours.fl_share) if ours else None),
+        "early_presses": ours.rate("early", ours.early_share) if ours else None,
     }
 
 
@@ -272,17 +198,6 @@ def _catch_rate(catch_trials: Dataset, kind: str) -> Rate | None:
         return estimate
     errors, trials = number(catch_trials, f"False{kind}sQuantity"), number(catch_trials, f"{kind}CatchTrialsQuantity")
     return values.counted(errors, trials)
-
-
-def _maps(sites: list[tuple[Point, Dataset]]) -> dict[str, dict[Point, float | None]]:
-    keywords = {
-        "td_db": "AgeCorrectedSensitivityDeviationValue",
-        "pd_db": "GeneralizedDefectCorrectedSensitivityDeviationValue",
-    }
-    return {
-        name: {point: number(first(site, "VisualFieldTestPointNormalsSequence"), keyword) for point, site in sites}
-        for name, keyword in keywords.items()
-    }
 
 
 def _indices(dataset: Dataset) -> dict[str, Any]:

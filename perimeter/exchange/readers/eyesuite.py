@@ -144,7 +144,7 @@ def _read_test(source: Source, line: _Line) -> Finding:
 
 def _scale_asb(source: Source, line: _Line) -> float:
     if line.number("luminance") == _USUAL_LUMINANCE and not source.choices.scale:
-        source.notes.add(f"EyeSuite's luminance {_USUAL_LUMINANCE} was read as 0 dB = 4000 asb. --scale gives another.")
+        source.notes.add(f"EyeSuite's luminance {_USUAL_LUMINANCE} was read as 0 dB = 4000 asb, as no scale was given.")
         return 4000
     return source.scale_asb()
 

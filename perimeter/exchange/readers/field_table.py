@@ -113,7 +113,7 @@ class _TableReader:
         if age_years is None and not (day and born):
             age_years = choices.age
             if age_years is None:
-                self._source.notes.add("It gives no ages, which normal values need. --age supplies one.")
+                self._source.notes.add("It has no ages, and the import was given none, so there are no deviations.")
         if age_years is not None and visit and choices.visit_months and not day:
             return age_years + (visit - 1) * choices.visit_months / 12
         return age_years

@@ -112,7 +112,27 @@ def finding(
     test["pattern"] = _pattern_name(ordered, test.get("pattern") or "custom")
     if test.get("status") in (Status.RUNNING, Status.INTERRUPTED):  # it can be resumed only where it began
         test["status"] = Status.STOPPED
-    return Finding(patient, checked(FieldTest, {**test, "id": test.get("id") or new_test_id()}, "the test"))
+    whole = checked(FieldTest, {**test, "id": test.get("id") or new_test_id()}, "the test")
+    _check_figures(whole)
+    return Finding(patient, whole)
+
+
+def _check_figures(test: FieldTest) -> None:
+    conditions = test.conditions
+    counts = [count for _, rate in test.reliability if rate for count in (rate.errors, rate.trials)]
+    ranges = [
+        ("scale in asb", conditions.scale_asb, 1, 1e6),
+        ("stimulus size in degrees", conditions.size_deg, 0.001, 90),
+        ("background in cd/m²", conditions.background_cd_m2, 0, 1e4),
+        ("stimulus duration in ms", conditions.duration_ms, 0, 60_000),
+        ("foveal sensitivity", test.fovea.db if test.fovea else None, *PLAUSIBLE_DB),
+        ("duration in seconds", test.duration_s, 0, 86_400),
+        ("pupil in mm", test.pupil_mm, 0, 1000),
+        *(("count of trials", count, 0, 65_535) for count in (*counts, test.presentations)),
+    ]
+    for name, value, least, most in ranges:
+        if value is not None and not least <= value <= most:
+            raise InputError(f"its {name} is {str(value)[:20]}, outside {least:g} to {most:g}")
 
 
 def _check(locations: list[Reading], *, finished: bool) -> None:

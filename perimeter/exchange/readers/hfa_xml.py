@@ -118,7 +118,7 @@ def _read_test(source: Source, patient: Element, study: Element, series: Element
         },
         duration_s=values.parse_duration_s(duration) if duration else None,
         lens=values.lens_of(*(_number(exam, "TRIAL_RX", part) for part in ("SPHERE", "CYLINDER", "AXIS"))),
-        pupil_mm=_number(exam, "PUPIL_DIAMETER") or None,
+        pupil_mm=max(_number(exam, "PUPIL_DIAMETER") or 0, 0) or None,
         acuity=_text(exam, "VA_STRING"),
         reported={
             name: _number(statpac, "GLOBAL_INDICES", tag)

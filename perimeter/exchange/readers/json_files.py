@@ -1,11 +1,11 @@
 """Our own JSON, and UWHVF's."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import from_json
 
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Eye
@@ -36,21 +36,13 @@ def read_json(source: Source) -> Iterator[Entry]:
     if f'"{FORMAT}"' not in text and '"hvf' not in text:
         raise NoFieldsError("it is JSON, but neither Perimeter's export nor UWHVF's")
     try:
-        document = json.loads(text, object_hook=_without_grids)
+        document = from_json(text)
     except ValueError as error:
-        raise InputError(f"its JSON is damaged: {error}") from error
-    except RecursionError as error:
-        raise nested_too_deeply() from error
+        raise (
+            nested_too_deeply() if "recursion" in str(error) else InputError(f"its JSON is damaged: {error}")
+        ) from error
     del text
     yield from _own_entries(document) if document.get("format") == FORMAT else _uwhvf_entries(document)
-
-
-def _without_grids(values: dict[str, Any]) -> dict[str, Any]:
-    """UWHVF holds each field twice. Dropping one as it is parsed halves the memory."""
-    for name in ("hvf", "td"):
-        if f"{name}_seq" in values:
-            values.pop(name, None)
-    return values
 
 
 def _own_entries(document: dict[str, Any]) -> Iterator[Entry]:

@@ -55,7 +55,7 @@ def _read_result(source: Source, row: Row, columns: list[str]) -> Finding:
     points = _points(source, row, len(columns), log, eye, when["started_at"])
     machine = row.text("machine")
     known_asb = _known_scale_asb(machine, log)
-    scale_asb = known_asb or source.scale_asb()
+    scale_asb = known_asb or (source.scale_asb() if machine.casefold() == "octopus900" else source.scale_asb(likely=()))
     # A phone's log may count the background into a catch trial's light, so only its answers are used.
     trials = [_trial(line, points, scale_asb) for line in log if known_asb or _kind(line) is TrialKind.THRESHOLD]
     presses = [trial for trial in trials if trial.seen and trial.response_ms]

@@ -1,0 +1,97 @@
+"""Our deviations and indices in DICOM's terms."""
+
+from statistics import fmean
+
+from pydicom.dataset import Dataset
+
+from perimeter.analysis.normals import NOT_FLAGGED
+from perimeter.analysis.result import Analysis, Deviation
+from perimeter.core.geometry import BESIDE_BLIND_SPOT
+from perimeter.core.readings import Reading
+from perimeter.exchange.dicom import codes
+from perimeter.exchange.dicom.codes import Code, coded, flag, item
+from perimeter.exchange.dicom.instance import MAKER, VERSION, short_text
+
+
+def point_normals(deviation: Deviation | None) -> list[Dataset]:
+    """Beside the blind spot there is none, and readers know to pass over the filler."""
+    deviation = deviation or Deviation(x=0, y=0, normal_db=0, td_db=0, td_p=NOT_FLAGGED, pd_db=None, pd_p=None)
+    return [
+        item(
+            AgeCorrectedSensitivityDeviationValue=deviation.td_db,
+            AgeCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.td_p),
+            GeneralizedDefectCorrectedSensitivityDeviationFlag=flag(deviation.pd_db is not None),
+            GeneralizedDefectCorrectedSensitivityDeviationValue=deviation.pd_db,
+            GeneralizedDefectCorrectedSensitivityDeviationProbabilityValue=_percent(deviation.pd_p),
+        )
+    ]
+
+
+def _percent(p: float | None) -> float | None:
+    """0 is "not flagged", as in a Humphrey's files, which is what other readers expect."""
+    return 0 if p == NOT_FLAGGED else p and 100 * p
+
+
+def normals_item(analysis: Analysis, **more: object) -> Dataset:
+    return item(DataSetName=short_text(analysis.normals or ""), DataSetVersion=VERSION, DataSetSource=MAKER, **more)
+
+
+def algorithm_item(name: str, **more: object) -> Dataset:
+    family = Code("ANALYSIS", codes.OUR_SCHEME, "Single-field analysis")
+    return item(AlgorithmFamilyCodeSequence=coded(family), AlgorithmName=name, AlgorithmVersion=VERSION, **more)
+
+
+def results_module(found: list[Reading], analysis: Analysis) -> Dataset:
+    levels_db = [point.db for point in found if point.db is not None and point.point not in BESIDE_BLIND_SPOT]
+    has_indices = analysis.md_db is not None and analysis.psd_db is not None
+    return item(
+        VisualFieldMeanSensitivity=fmean(levels_db or [0]) if analysis.mean_db is None else analysis.mean_db,
+        VisualFieldTestNormalsFlag=flag(has_indices),
+        ResultsNormalsSequence=[_indices(analysis)] if has_indices else None,
+        ShortTermFluctuationCalculated="NO",
+        ShortTermFluctuationProbabilityCalculated="NO",
+        CorrectedLocalizedDeviationFromNormalCalculated="NO",
+        CorrectedLocalizedDeviationFromNormalProbabilityCalculated="NO",
+        VisualFieldGlobalResultsIndexSequence=_further_indices(analysis) or None,
+    )
+
+
+def _indices(analysis: Analysis) -> Dataset:
+    md_percent, psd_percent = _percent(analysis.md_p), _percent(analysis.psd_p)
+    return normals_item(
+        analysis,
+        GlobalDeviationFromNormal=analysis.md_db,
+        GlobalDeviationProbabilityNormalsFlag=flag(md_percent),
+        GlobalDeviationProbabilitySequence=(
+            [algorithm_item("Mean deviation", GlobalDeviationProbability=md_percent)] if md_percent else None
+        ),
+        LocalizedDeviationFromNormal=analysis.psd_db,
+        LocalDeviationProbabilityNormalsFlag=flag(psd_percent),
+        LocalizedDeviationProbabilitySequence=(
+            [algorithm_item("Pattern standard deviation", LocalizedDeviationProbability=psd_percent)]
+            if psd_percent
+            else None
+        ),
+    )
+
+
+def _further_indices(analysis: Analysis) -> list[Dataset]:
+    observations = []
+    if analysis.vfi_percent is not None:
+        observations.append(
+            item(
+                ValueType="NUMERIC",
+                ConceptNameCodeSequence=coded(codes.VFI),
+                NumericValue=f"{analysis.vfi_percent:.0f}",
+                MeasurementUnitsCodeSequence=coded(codes.PERCENT),
+            )
+        )
+    if analysis.hemifield:
+        observations.append(
+            item(
+                ValueType="CODE",
+                ConceptNameCodeSequence=coded(codes.HEMIFIELD_TEST),
+                ConceptCodeSequence=coded(codes.HEMIFIELD_RESULTS[analysis.hemifield]),
+            )
+        )
+    return [item(DataObservationSequence=[observation], IndexNormalsFlag="NO") for observation in observations]
