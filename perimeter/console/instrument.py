@@ -28,7 +28,7 @@ class LinkStatus:
     device: str = ""
     address: str | None = None
     state: LinkState = LinkState.CLOSED
-    message: str = ""  # why the last test or attempt to connect failed
+    message: str = ""  # why it failed
 
 
 class Instrument:
@@ -54,9 +54,12 @@ class Instrument:
         """Light the background and the fixation target, so that the patient can settle before the test."""
         device.initialise(eye)
         device.setup()
-        self._aligned = (patient, eye) if device.query().closes_each_test else None
+        if device is not self._device:  # given up just before it began to connect
+            device.close()
+        elif device.query().closes_each_test:
+            self._aligned = (patient, eye)
 
-    def note_end(self, problem: str = "", *, is_fault: bool = False) -> None:
+    def note_end(self, fault: str = "") -> None:
         """Record how a test, or an attempt to connect, left the link."""
         if self._device is None:  # the operator gave it up meanwhile
             return
@@ -65,7 +68,7 @@ class Instrument:
             state = LinkState.CONNECTED
         except DeviceError:
             state = LinkState.CLOSED
-        self.status = replace(self.status, state=LinkState.FAILED if is_fault else state, message=problem)
+        self.status = replace(self.status, state=LinkState.FAILED if fault else state, message=fault)
 
     def order_fault(self, fault: Fault) -> None:
         if not isinstance(self._device, Simulated):

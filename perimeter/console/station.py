@@ -40,7 +40,7 @@ class Station:
 
         with self._when_free():
             device = self.instrument.take(profile, patient, eye)
-            self._work(align)
+            self._work(align, link_errors=Exception)
 
     def disconnect(self) -> None:
         """Also gives up a connection that is still being made."""
@@ -87,15 +87,18 @@ class Station:
 
     def _run(self, examination: Examination) -> int:
         self.sitting = Sitting(self.sitting.number + 1 if self.sitting else 1, examination)
-        self._work(lambda: examination.run(keep_connection=True))
+        self._work(lambda: examination.run(keep_connection=True), link_errors=DeviceError)
         return self.sitting.number
 
-    def _work(self, task: Callable[[], object]) -> None:
+    def _work(self, task: Callable[[], object], link_errors: type[Exception]) -> None:
+        """Errors of other kinds are not the link's, and reach the operator through the test's snapshot."""
+
         def work() -> None:
             try:
                 task()
             except Exception as error:
-                self.instrument.note_end(explain(error), is_fault=isinstance(error, DeviceError))
+                problem = explain(error)
+                self.instrument.note_end(problem if isinstance(error, link_errors) else "")
             else:
                 self.instrument.note_end()
             finally:

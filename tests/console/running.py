@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 from websockets.sync.client import connect
 
+from perimeter.journal.store import new_test_id
+from tests.progression.eyes import series
 from tests.support import COMMAND, program
 
 BROWSER_FLAGS = [
@@ -26,7 +29,7 @@ PATIENCE_S = 120  # a cold start compiles the strategy
 class Console:
     def __init__(self, process, home):
         self.process, self.home = process, home
-        self.url = process.stdout.readline().split()[-1]
+        self.url = next(line for line in process.stdout if "http://" in line).split()[-1]
         parts = urlsplit(self.url)
         self.host, self.token = parts.netloc, parse_qs(parts.query)["token"][0]
         self.live_url = f"ws://{self.host}/{self.token}/live"
@@ -46,6 +49,19 @@ class Console:
     def page(self):
         """The live socket, as an open page holds it."""
         return connect(self.live_url, proxy=None, max_queue=None)
+
+    @contextmanager
+    def stalled_page(self):
+        """A page that never reads, with so small a buffer that the server soon has nowhere to write."""
+        with socket.socket() as link:
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            link.connect(("127.0.0.1", urlsplit(self.url).port))
+            with connect(self.live_url, sock=link, proxy=None, max_queue=1, close_timeout=0):
+                yield
+
+    def state(self):
+        with self.page() as page:
+            return json.loads(page.recv(PATIENCE_S))
 
 
 def _accepted(response):
@@ -81,12 +97,41 @@ def state_where(page, condition):
             return state
 
 
+def run_to_end(console, page, path, **wishes):
+    sitting = console.post(path, **wishes)
+    return state_where(page, lambda test: test["sitting"] == sitting and test["ended"])["test"]
+
+
+def under_way(console, page, path, answers=3, **wishes):
+    def is_far_enough(test):
+        assert test["sitting"] != sitting or not test["ended"], test["message"]
+        return test["sitting"] == sitting and test["findings"] and (test["findings"]["presentations"] or 0) >= answers
+
+    sitting = console.post(path, **wishes)
+    return state_where(page, is_far_enough)["test"]
+
+
 def eventually(condition):
     deadline_s = time.monotonic() + PATIENCE_S
     while not (outcome := condition()):
         assert time.monotonic() < deadline_s, "waited in vain"
         time.sleep(0.05)
     return outcome
+
+
+@contextmanager
+def unanswered_port():
+    """A port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def stored_series(store, patient, count, **details):
+    tests = [test.model_copy(update={"id": new_test_id()}) for test in series(count, patient=patient, **details)]
+    for test in tests:
+        store.add(test)
+    return tests
 
 
 def write_profile(home, name, based_on, gap_ms):

@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 import typer
@@ -26,4 +27,5 @@ def console(
     if not port and (address := doorway.running_address()):
         announce(address)
     else:
+        print("Keep this window open while you work. Ctrl-C closes the console.", file=sys.stderr)
         serve(store, port=port, announce=announce)

@@ -29,7 +29,9 @@ class Upload(AboutJob):
 
 
 class Reading(AboutJob):
-    answers: dict[str, str | bool] = Field(default_factory=dict)
+    answers: dict[str, str | bool | float] = Field(default_factory=dict)
+    shared: list[str] = Field(default_factory=list)
+    """The keys of answers that hold for every file with the same question."""
     unsent: list[Remark] = Field(default_factory=list)
 
 
@@ -61,7 +63,7 @@ def read(desk: Desk, form: Reading) -> None:
         with blaming(key):
             Answers({key: answer})
     job.unsent += form.unsent
-    job.read(form.answers)
+    job.read(_spread(form, job.report.questions) | form.answers)
 
 
 @api.post("/import/close")
@@ -69,6 +71,12 @@ def close_job(desk: Desk) -> None:
     if desk.import_job:
         desk.import_job.discard()
     desk.import_job = None
+
+
+def _spread(form: Reading, questions: list[Question]) -> dict[str, object]:
+    """Only to the files that asked: an answer for all would also rescale those that follow a convention."""
+    by_topic = {key.partition(":")[0]: answer for key, answer in form.answers.items() if key in form.shared}
+    return {asked.key: by_topic[topic] for asked in questions if (topic := asked.key.partition(":")[0]) in by_topic}
 
 
 def _job(desk: Desk, form: AboutJob) -> ImportJob:

@@ -33,15 +33,11 @@ class Inclusion(AboutEye):
 @api.get("/progression")
 def show(desk: Desk, form: AboutEye) -> View:
     result = progression(desk.store, form.patient, form.eye)
-    chances = {"0.5": result.bayes.chance_moderate, "1": result.bayes.chance_fast}
     return {
         "patient": patient_view(desk.store.patients.require(form.patient)),
         "result": result,
         "extent": wording.extent_text(result),
         "rates": wording.rate_rows(result),
-        "chances": [
-            (loss_db, wording.chance_text(chance)) for loss_db, chance in chances.items() if chance is not None
-        ],
     }
 
 

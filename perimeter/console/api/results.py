@@ -54,10 +54,11 @@ class Export(Settings):
 def result(desk: Desk, form: AboutTest) -> View:
     test = desk.store.test(form.test)
     analysis = analyse(test)
+    facts = wording.setup_facts(test) | wording.visit_facts(test)
     return {
         "test": test.model_dump(include={*Summary.model_fields, "started_at", "source"}),
         "note": test.note,
-        "is_todays": test.day == date.today(),
+        "next_step": _next_step(desk, test),
         "patient": patient_view(desk.store.patients.require(test.patient)),
         "marks": marks_of(test),
         "readings": readings_view(test),
@@ -66,7 +67,7 @@ def result(desk: Desk, form: AboutTest) -> View:
         "warnings": warnings_of(test),
         "remarks": list(filter(None, [analysis.basis, wording.reported_text(test)])),
         "reliability": wording.reliability_facts(test),
-        "facts": wording.visit_facts(test) | wording.setup_facts(test),
+        "facts": {name: text for name, text in facts.items() if name not in ("Date", "Age")},  # the banner has those
         "traces": traces_view(test.trials),
         "events": desk.store.events(test.id),
     }
@@ -124,6 +125,15 @@ def export(desk: Desk, form: Export) -> Response:
     content = export_tests(test_ids, form.format, store=desk.store, anonymous=form.anonymous)
     name = safe_name(f"{'visual field' if form.anonymous else stem}{form.format.suffix}")
     return Response(content, media_type=form.format.media_type, headers=naming(name))
+
+
+def _next_step(desk: Desk, test: FieldTest) -> str | None:
+    """What follows a test of today's clinic."""
+    if test.day != date.today():
+        return None
+    todays = [other for other in desk.store.summaries(test.patient) if other.day == test.day and not other.withdrawn]
+    is_done = any(other.eye is not test.eye and other.status is Status.COMPLETE for other in todays)
+    return "next patient" if is_done else "other eye"
 
 
 def _series_ids(summaries: list[Summary]) -> list[str]:

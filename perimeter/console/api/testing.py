@@ -125,7 +125,9 @@ def disconnect(desk: Desk) -> None:
 
 @api.post("/start")
 def start(desk: Desk, wishes: Wishes) -> int:
-    sitting = desk.station.start(_order(desk, wishes))
+    order = _order(desk, wishes)
+    with blaming("device"):
+        sitting = desk.station.start(order)
     desk.preferences.put("habits", wishes.model_dump(include=set(Habits.model_fields)))
     _remember_address(desk, wishes)
     desk.carried_over = wishes.model_dump(include=_FOR_BOTH_EYES)

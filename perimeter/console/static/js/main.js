@@ -15,7 +15,19 @@ import { setup } from "./screens/setup.js";
 import { test } from "./screens/test.js";
 import { offlineWarning, topBar } from "./widgets/top-bar.js";
 
-const SCREENS = { patients, details: patientDetails, history, setup, test, result, progression, import: importing, pacs, settings, engineer };
+const SCREENS = {
+  patients,
+  details: patientDetails,
+  history,
+  setup,
+  test,
+  result,
+  progression,
+  import: importing,
+  pacs,
+  settings,
+  engineer,
+};
 
 await connectLive();
 const main = h("main", { tabindex: -1 });

@@ -27,7 +27,9 @@ export function watch(signal, draw) {
 /** Resolves once the state meets the condition. */
 export function until(condition) {
   const done = new AbortController();
-  return new Promise((resolve) => watch(done.signal, () => condition(live) && resolve(live))).finally(() => done.abort());
+  return new Promise((resolve) => watch(done.signal, () => condition(live) && resolve(live))).finally(() =>
+    done.abort(),
+  );
 }
 
 /** Show what `load` gives, now and whenever this or another tab changes something. Returns a way to load again. */

@@ -36,6 +36,7 @@ export function route(main, screens) {
     const content = await screen(query, signal).catch(failure);
     if (signal.aborted) return;
     fill(main, content).inert = false;
+    main.scrollTo(0, 0);
     (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   }
   addEventListener("hashchange", show);
@@ -43,5 +44,9 @@ export function route(main, screens) {
 }
 
 function failure(error) {
-  return h("div.page.narrow", notice("bad", error.message), h("p", h("a", { href: link("patients") }, "Back to the patients")));
+  return h(
+    "div.page.narrow",
+    notice("bad", error.message),
+    h("p", h("a", { href: link("patients") }, "Back to the patients")),
+  );
 }

@@ -27,13 +27,21 @@ function content({ patient, tests }) {
     tests.length > 0 && button("Export", () => askToExport(about)),
     linkButton("New test", link("setup", about), { kind: "primary", key: "N" }),
   );
-  const columns = Object.keys(EYES).map((eye) => eyeColumn({ ...about, eye }, tests.filter((test) => test.eye === eye)));
+  const columns = Object.keys(EYES).map((eye) =>
+    eyeColumn(
+      { ...about, eye },
+      tests.filter((test) => test.eye === eye),
+    ),
+  );
   return [patientBanner(patient, {}, actions), h("div.columns.even", columns)];
 }
 
 function eyeColumn(about, tests) {
   const name = EYES[about.eye];
-  const toProgression = linkButton("Progression", link("progression", about), { kind: "small", "aria-label": `Progression of the ${name.toLowerCase()}` });
+  const toProgression = linkButton("Progression", link("progression", about), {
+    kind: "small",
+    "aria-label": `Progression of the ${name.toLowerCase()}`,
+  });
   return h(
     "section.card",
     { "aria-label": name },

@@ -6,7 +6,7 @@ import { count } from "../lib/format.js";
 import { keepLoaded } from "../lib/live.js";
 import { button } from "../widgets/button.js";
 import { filePicker } from "../widgets/file-picker.js";
-import { checkbox, input, valuesOf } from "../widgets/form.js";
+import { input, numberInput, valuesOf } from "../widgets/form.js";
 import { importReport } from "../widgets/import-report.js";
 import { card } from "../widgets/layout.js";
 import { notice } from "../widgets/notice.js";
@@ -19,37 +19,55 @@ export async function importing(_query, signal) {
   const [progress, trouble, outcome] = [progressCard(), h("div.stack"), h("div.stack")];
   const showReport = redrawn(outcome, (job) => job && importReport(job));
   let limits, timer;
-  const reload = await keepLoaded(signal, () => get("import"), ({ job, ...state }) => {
-    ({ limits } = state);
-    showReport(job?.phase === "done" && job);
-    clearTimeout(timer);
-    if (job?.phase === "reading") {
-      const { files_done = 0, files_total = 1, tests_read = 0 } = job.progress ?? {};
-      progress.show(`Reading file ${files_done + 1} of ${files_total}: ${count(tests_read, "test")} so far`, files_done / files_total);
-      timer = setTimeout(() => reload(), POLL_MS);
-    } else if (job?.phase !== "receiving") progress.hide();
-  });
+  const reload = await keepLoaded(
+    signal,
+    () => get("import"),
+    ({ job, ...state }) => {
+      ({ limits } = state);
+      showReport(job?.phase === "done" && job);
+      clearTimeout(timer);
+      if (job?.phase === "reading") {
+        const { files_done = 0, files_total = 1, tests_read = 0 } = job.progress ?? {};
+        progress.show(
+          `Reading file ${files_done + 1} of ${files_total}: ${count(tests_read, "test")} so far`,
+          files_done / files_total,
+        );
+        timer = setTimeout(() => reload(), POLL_MS);
+      } else if (job?.phase !== "receiving") progress.hide();
+    },
+  );
   const options = h(
     "form.stack",
     { onsubmit: (event) => event.preventDefault() },
-    input("Put this before every patient ID", "id_prefix", { hint: "Keeps a study’s numbering apart from the clinic’s." }),
-    checkbox("Where a file has no patient ID, make one from the name", "ids_from_names"),
+    input("Put this before every patient ID", "id_prefix", {
+      hint: "Keeps a study’s numbering apart from the clinic’s.",
+    }),
+    numberInput("Age in years, for tests that give none", "age", {
+      hint: "Without an age, a test shows its thresholds only.",
+    }),
   );
   async function send(files) {
     fill(trouble);
     try {
-      await sendFiles(files, limits, valuesOf(options), (done) => progress.show(`Copying ${count(files.length, "file")}`, done / files.length));
+      await sendFiles(files, limits, valuesOf(options), (done) =>
+        progress.show(`Copying ${count(files.length, "file")}`, done / files.length),
+      );
     } catch (error) {
       progress.hide();
       fill(trouble, notice("bad", error.message));
     }
   }
-  const formats = "DICOM visual fields, Humphrey XML, Octopus EyeSuite, visualFields, UWHVF and opiApp files. Importing a test twice adds nothing.";
+  const formats =
+    "DICOM visual fields, Humphrey XML, Octopus EyeSuite, visualFields, UWHVF and opiApp files. Importing a test twice adds nothing.";
   return h(
     "div.page.narrow",
     h("h1", "Import past tests"),
-    filePicker(send, h("p.muted", formats), h("p.hint", `Up to ${count(limits.files, "file")} at a time, each up to ${limits.file_mb} MB.`)),
-    h("details", h("summary", "Patient IDs"), options),
+    filePicker(
+      send,
+      h("p.muted", formats),
+      h("p.hint", `Up to ${count(limits.files, "file")} at a time, each up to ${limits.file_mb} MB.`),
+    ),
+    h("details", h("summary", "Options"), options),
     trouble,
     progress.element,
     outcome,
@@ -58,7 +76,8 @@ export async function importing(_query, signal) {
 
 async function sendFiles(files, limits, answers, showProgress) {
   if (!files.length) throw new Error("There are no files in what you chose.");
-  if (files.length > limits.files) throw new Error(`One import takes up to ${count(limits.files, "file")}. Import the folder in parts.`);
+  if (files.length > limits.files)
+    throw new Error(`One import takes up to ${count(limits.files, "file")}. Import the folder in parts.`);
   showProgress(0);
   const job = await post("import/open");
   const unsent = [];
@@ -78,12 +97,26 @@ async function sendFiles(files, limits, answers, showProgress) {
 }
 
 function isReadable(file) {
-  return file.slice(0, 1).arrayBuffer().then(() => true, () => false);
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 function progressCard() {
   const [bar, words] = [h("progress", { max: 1, "aria-label": "Progress of the import" }), h("p")];
-  const element = card("Importing", bar, h("div.spread", words, button("Cancel", () => post("import/close"), { kind: "small" })));
+  const element = card(
+    "Importing",
+    bar,
+    h(
+      "div.spread",
+      words,
+      button("Cancel", () => post("import/close"), { kind: "small" }),
+    ),
+  );
   const hide = () => (element.hidden = true);
   function show(text, share) {
     [element.hidden, bar.value] = [false, share];

@@ -13,7 +13,14 @@ import { notice, toast } from "../widgets/notice.js";
 export async function pacs(_query, signal) {
   const queue = h("div");
   const showQueue = redrawn(queue, queueCard);
-  const [{ settings, defaults }] = await Promise.all([get("pacs"), keepLoaded(signal, () => get("pacs"), ({ waiting }) => showQueue(waiting))]);
+  const [{ settings, defaults }] = await Promise.all([
+    get("pacs"),
+    keepLoaded(
+      signal,
+      () => get("pacs"),
+      ({ waiting }) => showQueue(waiting),
+    ),
+  ]);
   return h("div.page", h("h1", "PACS"), h("div.columns.even", queue, settingsCard(settings ?? defaults)));
 }
 
@@ -21,7 +28,10 @@ function queueCard(waiting) {
   if (!waiting.length) return card("Waiting to be sent", empty("Nothing is waiting. Send a test from its result."));
   const entry = ({ test, patient, queued_at, attempts, error }) =>
     row(
-      [h("a", { href: link("result", { test }) }, h("bdi", patientName(patient))), h("p.hint.unbroken", moment(queued_at))],
+      [
+        h("a", { href: link("result", { test }) }, h("bdi", patientName(patient))),
+        h("p.hint.unbroken", moment(queued_at)),
+      ],
       [h("p.bad.toned", error), h("p.hint", attempts ? `Tried ${count(attempts, "time")}` : "Sending…")],
       button("Remove", () => post("pacs/remove", { test }), { kind: "small" }),
     );
@@ -32,17 +42,26 @@ function queueCard(waiting) {
   return card(
     "Waiting to be sent",
     table(["Test", "Why it waits", ""], waiting.map(entry)),
-    h("div.spread", h("p.hint", "These are tried again every two minutes while the console is open."), button("Send now", retry, { kind: "primary" })),
+    h(
+      "div.spread",
+      h("p.hint", "These are tried again every two minutes while the console is open."),
+      button("Send now", retry, { kind: "primary" }),
+    ),
   );
 }
 
 function settingsCard(settings) {
-  const text = (label, name, attributes) => input(label, name, { value: settings[name], spellcheck: "false", ...attributes });
+  const text = (label, name, attributes) =>
+    input(label, name, { value: settings[name], spellcheck: "false", ...attributes });
   const number = (label, name, attributes) => numberInput(label, name, { value: settings[name], ...attributes });
   const outcome = h("div.stack");
   const run = (path, success) => async (values) => {
     fill(outcome);
-    await post(path, { ...values, worklist_host: values.worklist_host || null, worklist_ae_title: values.worklist_ae_title || null });
+    await post(path, {
+      ...values,
+      worklist_host: values.worklist_host || null,
+      worklist_ae_title: values.worklist_ae_title || null,
+    });
     fill(outcome, notice("good", success));
   };
   const check = () => attempt(element, () => run("pacs/echo", "The PACS answered.")(valuesOf(element)));
@@ -50,10 +69,20 @@ function settingsCard(settings) {
     run("pacs/settings", "Saved."),
     h("p.muted", "Your IT department has these details."),
     h("div.across", text("Host", "host", { required: true }), number("Port", "port"), text("AE title", "ae_title")),
-    h("div.across", text("This station’s AE title", "our_ae_title"), number("Time limit (s)", "timeout_s"), text("Worklist modality", "modality")),
+    h(
+      "div.across",
+      text("This station’s AE title", "our_ae_title"),
+      number("Time limit (s)", "timeout_s"),
+      text("Worklist modality", "modality"),
+    ),
     checkbox("Send the printout with each test", "send_report", { checked: settings.send_report }),
     h("h3", "Worklist, if another server has it"),
-    h("div.across", text("Worklist host", "worklist_host"), number("Worklist port", "worklist_port"), text("Worklist AE title", "worklist_ae_title")),
+    h(
+      "div.across",
+      text("Worklist host", "worklist_host"),
+      number("Worklist port", "worklist_port"),
+      text("Worklist AE title", "worklist_ae_title"),
+    ),
     outcome,
     h("div.actions.end", button("Check the connection", check), submitButton("Save")),
   );

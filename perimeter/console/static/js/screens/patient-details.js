@@ -1,15 +1,20 @@
 // Adding a patient, or correcting a known one's details.
 
 import { get, post } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { EYES } from "../lib/format.js";
+import { fill, h } from "../lib/dom.js";
+import { EYES, day } from "../lib/format.js";
 import { link, replace } from "../lib/router.js";
 import { linkButton, submitButton } from "../widgets/button.js";
 import { form, input, select } from "../widgets/form.js";
 import { card } from "../widgets/layout.js";
 import { lensFields } from "../widgets/lens-fields.js";
 
-const SEXES = [["", "Not recorded"], ["F", "Female"], ["M", "Male"], ["O", "Other"]];
+const SEXES = [
+  ["", "Not recorded"],
+  ["F", "Female"],
+  ["M", "Male"],
+  ["O", "Other"],
+];
 
 export async function patientDetails({ patient: id }) {
   const patient = id ? await get("patient", { patient: id }) : {};
@@ -40,17 +45,26 @@ function identity({ id, family_name, given_name, birth_date, sex }) {
     ),
     h(
       "div.across",
-      input("Date of birth", "birth_date", {
-        type: "date",
-        value: birth_date,
-        max: "9999-12-31",
-        required: !id,
-        hint: "Normal values depend on age.",
-      }),
+      birthDate(birth_date, !id || Boolean(birth_date)),
       select("Sex", "sex", SEXES, { value: sex }),
       h("div"),
     ),
   );
+}
+
+/** Browsers order day and month by their language, so the date is read back in words. */
+function birthDate(value, required) {
+  const hint = (iso) => (iso ? `That is ${day(iso)}.` : "Normal values depend on age.");
+  const readBack = ({ target }) => fill(element.querySelector(".hint"), hint(target.value));
+  const element = input("Date of birth", "birth_date", {
+    type: "date",
+    max: "9999-12-31",
+    value,
+    required,
+    hint: hint(value),
+    oninput: readBack,
+  });
+  return element;
 }
 
 function prescription(patient) {
@@ -59,7 +73,10 @@ function prescription(patient) {
   );
   return card(
     "Distance prescription",
-    h("p.hint", "Optional. The trial lens is worked out from it. For an eye that needs no glasses, enter a sphere of 0."),
-    h("div.columns.even", eyes),
+    h(
+      "p.hint",
+      "Optional. The trial lens is worked out from it. For an eye that needs no glasses, enter a sphere of 0.",
+    ),
+    h("div.across.apart", eyes),
   );
 }

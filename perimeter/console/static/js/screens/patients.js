@@ -3,7 +3,7 @@
 import { get } from "../lib/api.js";
 import { h, redrawn } from "../lib/dom.js";
 import { day, patientName, testDate } from "../lib/format.js";
-import { keepLoaded } from "../lib/live.js";
+import { isTesting, keepLoaded, watch } from "../lib/live.js";
 import { link } from "../lib/router.js";
 import { beginAndShow } from "../lib/sittings.js";
 import { button, linkButton } from "../widgets/button.js";
@@ -17,12 +17,18 @@ export async function patients(_query, signal) {
   return h(
     "div.page",
     h("div.spread", h("h1", "Patients"), linkButton("New patient", link("details"), { kind: "primary" })),
-    h("div.columns", finder, h("div.stack", unfinished, pacs.settings && worklist(), virtualPatient())),
+    h("div.columns", finder, h("div.stack", unfinished, pacs.settings && worklist(), virtualPatient(signal))),
   );
 }
 
 async function patientFinder(signal) {
-  const search = h("input.search", { type: "search", placeholder: "Find by name or ID", "aria-label": "Find a patient by name or ID", maxlength: 200, autofocus: true });
+  const search = h("input.search", {
+    type: "search",
+    placeholder: "Find by name or ID",
+    "aria-label": "Find a patient by name or ID",
+    maxlength: 200,
+    autofocus: true,
+  });
   const list = h("div");
   const load = async () => ({ text: search.value, ...(await get("patients", { text: search.value })) });
   const reload = await keepLoaded(signal, load, redrawn(list, patientList));
@@ -44,7 +50,12 @@ async function patientFinder(signal) {
 }
 
 function patientList({ text, patients, more }) {
-  if (!patients.length) return empty(text ? "Nobody matches. Check the spelling, or add a new patient." : "No patients yet. Add one, or import a clinic’s past tests.");
+  if (!patients.length)
+    return empty(
+      text
+        ? "Nobody matches. Check the spelling, or add a new patient."
+        : "No patients yet. Add one, or import a clinic’s past tests.",
+    );
   const rows = patients.map((patient) =>
     linkRow(
       link("history", { patient: patient.id }),
@@ -52,10 +63,16 @@ function patientList({ text, patients, more }) {
       patient.id,
       patient.birth_date && day(patient.birth_date),
       patient.last_day && day(patient.last_day),
-      linkButton("New test", link("setup", { patient: patient.id }), { kind: "small", "aria-label": `New test for ${patientName(patient)}` }),
+      linkButton("New test", link("setup", { patient: patient.id }), {
+        kind: "small",
+        "aria-label": `New test for ${patientName(patient)}`,
+      }),
     ),
   );
-  return [table(["Name", "ID", "Born", "Last test", ""], rows), more && empty("There are more. Type a name or ID to find them.")];
+  return [
+    table(["Name", "ID", "Born", "Last test", ""], rows),
+    more && empty("There are more. Type a name or ID to find them."),
+  ];
 }
 
 async function unfinishedTests(signal) {
@@ -63,18 +80,33 @@ async function unfinishedTests(signal) {
   const entry = (test) =>
     h(
       "div.spread",
-      h("div", h("a", { href: link("result", { test: test.id }) }, h("bdi", patientName(test.patient))), h("p.hint", eyeName(test.eye), ` · ${testDate(test)}`)),
+      h(
+        "div",
+        h("a", { href: link("result", { test: test.id }) }, h("bdi", patientName(test.patient))),
+        h("p.hint", eyeName(test.eye), ` · ${testDate(test)}`),
+      ),
       resumeButton(test.id, { kind: "small" }),
     );
   const load = async () => (await get("unfinished")).filter(({ status }) => status === "interrupted");
-  await keepLoaded(signal, load, redrawn(place, (tests) => tests.length > 0 && card("Interrupted tests", tests.map(entry))));
+  await keepLoaded(
+    signal,
+    load,
+    redrawn(place, (tests) => tests.length > 0 && card("Interrupted tests", tests.map(entry))),
+  );
   return place;
 }
 
-function virtualPatient() {
-  return card(
+function virtualPatient(signal) {
+  const element = card(
     "Try it without a perimeter",
     h("p.muted", "A virtual patient sits a whole test in about a minute. The result is marked as simulated."),
-    h("div.actions", button("Test the virtual patient", () => beginAndShow("demonstrate"))),
+    h(
+      "div.actions",
+      button("Test the virtual patient", () => beginAndShow("demonstrate")),
+    ),
   );
+  // It would take the place of a connected perimeter, which may not accept a second connection.
+  const holdsPerimeter = ({ link }) => Boolean(link.address) && link.state === "connected";
+  watch(signal, (state) => (element.hidden = isTesting(state) || holdsPerimeter(state)));
+  return element;
 }

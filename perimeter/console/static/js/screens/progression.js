@@ -5,7 +5,7 @@ import { h, redrawn } from "../lib/dom.js";
 import { keepLoaded } from "../lib/live.js";
 import { link } from "../lib/router.js";
 import { linkButton } from "../widgets/button.js";
-import { card, facts, row, table } from "../widgets/layout.js";
+import { card, row, table } from "../widgets/layout.js";
 import { badge, notice } from "../widgets/notice.js";
 import { printButtons } from "../widgets/outgoing.js";
 import { eyeSign, patientBanner } from "../widgets/patient-banner.js";
@@ -15,25 +15,42 @@ import { eventMap, posteriorChart, slopeMap, trendChart, vfiChart } from "../wid
 export async function progression({ patient, eye }, signal) {
   const page = h("div.page");
   const about = { patient, eye };
-  await keepLoaded(signal, () => get("progression", about), redrawn(page, (data) => content(about, data)));
+  await keepLoaded(
+    signal,
+    () => get("progression", about),
+    redrawn(page, (data) => content(about, data)),
+  );
   return page;
 }
 
-function content(about, { patient, result, extent, rates, chances }) {
+function content(about, { patient, result, extent, rates }) {
   const [headline, ...findings] = result.summary;
-  const actions = h("div.actions", linkButton("History", link("history", { patient: patient.id }), { kind: "quiet" }), printButtons("progression/report", about));
-  const rateRows = rates.map(([name, rate, interval]) => row(name, h("strong.unbroken", rate), h("span.unbroken", interval)));
+  const actions = h(
+    "div.actions",
+    linkButton("History", link("history", { patient: patient.id }), { kind: "quiet" }),
+    printButtons("progression/report", about),
+  );
+  const rateRows = rates.map(([name, rate, interval]) =>
+    row(name, h("strong.unbroken", rate), h("span.unbroken", interval)),
+  );
   return [
     patientBanner(patient, { badges: result.simulated && badge("info", "Simulated") }, actions, eyeSign(result.eye)),
     h("div", h("h2.headline", headline), h("p.muted", extent)),
     result.disagreement && notice("warn", result.disagreement),
     h("div.thirds", trendChart(result), posteriorChart(result), vfiChart(result)),
     h(
-      "div.thirds",
-      card("Rates", table(["", "Rate", "95% interval"], rateRows), facts(chances.map(([db, chance]) => [`Chance of losing over ${db} dB a year`, h("strong", chance)]))),
-      card("Findings", h("ul", findings.map((text) => h("li", text)), result.notes.map((text) => h("li.muted", text)))),
-      choicesCard(about, result),
+      "div.across.level",
+      card("Rates", table(["", "Rate", "95% interval"], rateRows)),
+      card(
+        "Findings",
+        h(
+          "ul",
+          findings.map((text) => h("li", text)),
+          result.notes.map((text) => h("li.muted", text)),
+        ),
+      ),
     ),
-    h("div.columns", visitsCard(about, result), h("div.stack", slopeMap(result), eventMap(result))),
+    h("div.thirds", slopeMap(result), eventMap(result), choicesCard(about, result)),
+    visitsCard(about, result),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h, redrawn } from "../lib/dom.js";
-import { EYES, moment, otherEye, sentence, testDate } from "../lib/format.js";
+import { eyeWords, moment, otherEye, sentence, testDate } from "../lib/format.js";
 import { keepLoaded } from "../lib/live.js";
 import { link } from "../lib/router.js";
 import { button, linkButton } from "../widgets/button.js";
@@ -18,20 +18,38 @@ import { canResume, standingBadges } from "../widgets/stages.js";
 import { gazeStrip, responseStrip } from "../widgets/strips.js";
 
 export async function result({ test: id }, signal) {
-  const [top, plots, findings, bottom] = [h("div.stack"), h("section.card.plots", { "aria-label": "Plots" }), h("div.stack"), h("div.thirds")];
+  const [top, plots, findings, bottom] = [
+    h("div.stack"),
+    h("section.card.plots", { "aria-label": "Plots" }),
+    h("div.stack"),
+    h("div.thirds"),
+  ];
   const note = noteEditor(id, signal);
-  const parts = [redrawn(top, heading), redrawn(plots, fieldPlots), redrawn(findings, summary), redrawn(bottom, particulars)];
-  await keepLoaded(signal, () => get("result", { test: id }), ({ note: text, ...data }) => {
-    parts.forEach((show) => show(data));
-    note.show(text);
-  });
+  const parts = [
+    redrawn(top, heading),
+    redrawn(plots, fieldPlots),
+    redrawn(findings, summary),
+    redrawn(bottom, particulars),
+  ];
+  await keepLoaded(
+    signal,
+    () => get("result", { test: id }),
+    ({ note: text, ...data }) => {
+      parts.forEach((show) => show(data));
+      note.show(text);
+    },
+  );
   return h("div.page", top, h("div.columns.result", plots, h("div.stack", findings, note.element)), bottom);
 }
 
-function heading({ test, patient, is_todays }) {
-  const when = h("span", `Tested ${test.started_at ? moment(test.started_at) : testDate(test).replace("Age", "at age")}`);
+function heading({ test, patient, next_step }) {
+  const when = h(
+    "span",
+    `Tested ${test.started_at ? moment(test.started_at) : testDate(test).replace("Age", "at age")}`,
+  );
   const next = otherEye(test.eye);
   const resumable = canResume(test);
+  const kind = !resumable && "primary";
   return [
     patientBanner(patient, { ageYears: test.age_years, badges: [when, standingBadges(test)] }, eyeSign(test.eye)),
     h(
@@ -39,7 +57,12 @@ function heading({ test, patient, is_todays }) {
       h(
         "div.actions",
         resumable && resumeButton(test.id, { kind: "primary", key: "R" }),
-        is_todays && linkButton(`Test the ${EYES[next].toLowerCase()}`, link("setup", { patient: patient.id, eye: next }), { kind: resumable ? "" : "primary", key: "O" }),
+        next_step === "next patient" && linkButton("Next patient", link("patients"), { kind, key: "N" }),
+        next_step &&
+          linkButton(`Test the ${eyeWords(next)}`, link("setup", { patient: patient.id, eye: next }), {
+            kind: next_step === "other eye" && kind,
+            key: "O",
+          }),
         printButtons("report", { test: test.id }),
         test.status === "complete" && !test.withdrawn && button("Send to PACS", () => sendToPacs(test)),
         button("Export", () => askToExport({ test: test.id })),
@@ -60,25 +83,44 @@ function fieldPlots({ test, readings, analysis }) {
 }
 
 function summary({ marks, warnings, analysis, indices, reliability }) {
-  const rates = Object.entries(reliability).map(([name, text]) => [name, text.endsWith("XX") ? h("strong.bad.toned", text) : text]);
+  const rates = Object.entries(reliability).map(([name, text]) => [
+    name,
+    text.endsWith("XX") ? h("strong.bad.toned", text) : text,
+  ]);
   return [
     marks.length > 0 && notice("warn", h("strong", marks.join(" · "))),
-    warnings.length > 0 && notice("bad", h("div", h("strong", "Unreliable"), warnings.map((warning) => h("p", warning)))),
-    analysis.thresholds_only && notice("info", h("div", h("strong", "Thresholds only"), h("p", analysis.thresholds_only))),
+    warnings.length > 0 &&
+      notice(
+        "bad",
+        h(
+          "div",
+          h("strong", "Unreliable"),
+          warnings.map((warning) => h("p", warning)),
+        ),
+      ),
+    analysis.thresholds_only &&
+      notice("info", h("div", h("strong", "Thresholds only"), h("p", analysis.thresholds_only))),
     analysis.caveats.map((caveat) => notice("info", caveat)),
-    Object.keys(indices).length > 0 && h("section.card.indices", { "aria-label": "Indices" }, facts(Object.entries(indices))),
+    Object.keys(indices).length > 0 &&
+      h("section.card.indices", { "aria-label": "Indices" }, facts(Object.entries(indices))),
     h("section.card", { "aria-label": "Reliability" }, facts(rates)),
   ];
 }
 
 function particulars({ test, facts: known, remarks, analysis, traces, events }) {
-  const entry = ({ at, kind, detail }) => h("li", h("span.muted", `${moment(at)} `), sentence(kind), detail && `: ${detail}`);
+  const entry = ({ at, kind, detail }) =>
+    h("li", h("span.muted", `${moment(at)} `), sentence(kind), detail && `: ${detail}`);
   return [
-    card("Conditions", facts(Object.entries(known)), remarks.map((remark) => h("p.hint", remark))),
+    card(
+      "Conditions",
+      facts(Object.entries(known)),
+      remarks.map((remark) => h("p.hint", remark)),
+    ),
     h(
       "div.stack",
       analysis.bebie && card("Bebie curve (dB)", bebieCurve(analysis.bebie)),
-      traces.response_ms.length > 0 && h("section.card", { "aria-label": "Traces" }, responseStrip(traces), gazeStrip(traces)),
+      traces.response_ms.length > 0 &&
+        h("section.card", { "aria-label": "Traces" }, responseStrip(traces), gazeStrip(traces)),
     ),
     card("Record", h("ul.record", events.map(entry)), h("p.hint", `Test ${test.id}`)),
   ];

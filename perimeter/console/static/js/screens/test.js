@@ -12,9 +12,14 @@ import { testControls } from "../widgets/test-controls.js";
 import { alerts, progressCard, reliabilityCard } from "../widgets/test-status.js";
 
 export async function test(_query, signal) {
-  if (!live.test) return h("div.page.narrow", empty("No test is in progress here."), h("p.empty", h("a", { href: link("patients") }, "Find a patient")));
+  if (!live.test)
+    return h(
+      "div.page.narrow",
+      empty("No test is in progress here."),
+      h("p.empty", h("a", { href: link("patients") }, "Find a patient")),
+    );
   const { id, eye } = live.test;
-  const [banner, trouble, reliability, strips] = [h("div"), h("div.stack"), h("div.stack"), h("div.across")];
+  const [banner, trouble, reliability, strips] = [h("div"), h("div.stack"), h("div.stack"), h("div.across.apart")];
   const [field, progress, controls] = [liveField(eye), progressCard(), testControls(id)];
   const showBanner = redrawn(banner, ({ patient, ageYears, simulated }) =>
     patientBanner(patient, { ageYears, badges: simulated && badge("info", "Simulated") }, eyeSign(eye)),
@@ -34,8 +39,13 @@ export async function test(_query, signal) {
     [field, progress, controls].forEach((part) => part.show(test));
   });
 
-  const sidebar = h("div.stack.sidebar", progress.element, trouble, reliability);
-  return h("div.page.fitted", banner, h("div.columns.live", h("section.card", { "aria-label": "Field" }, field.element, strips), sidebar), controls.element);
+  const sidebar = h("div.stack.sidebar", trouble, progress.element, reliability);
+  return h(
+    "div.page.fitted",
+    banner,
+    h("div.columns.live", h("section.card", { "aria-label": "Field" }, field.element, strips), sidebar),
+    controls.element,
+  );
 }
 
 function liveField(eye) {
@@ -48,7 +58,7 @@ function liveField(eye) {
       [plot, layoutSize] = [fieldPlot(eye, readings, "The field so far", { sides: true }), readings.length];
       element.replaceChildren(plot.element);
     }
-    plot.draw(readings, (reading) => ({ ...shaded(reading), text: reading.db == null ? "" : reading.text }));
+    plot.draw(readings, (reading) => ({ ...shaded(reading), text: reading.db == null ? "·" : reading.text }));
     plot.point(stimulus?.kind !== "false-positive" && stimulus);
     element.classList.toggle("resting", stage !== "testing");
   }

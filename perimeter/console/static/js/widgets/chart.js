@@ -9,7 +9,8 @@ const MARGIN = { left: 40, right: 14, top: 8, bottom: 38 };
 export function chart({ title, width, height, x, y }, marks) {
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
   const scale = { x: linear(x.range, left, right), y: linear(y.range, bottom, top) };
-  scale.path = (points) => points.map(([a, b], index) => `${index ? "L" : "M"}${scale.x(a).toFixed(1)} ${scale.y(b).toFixed(1)}`).join("");
+  scale.path = (points) =>
+    points.map(([a, b], index) => `${index ? "L" : "M"}${scale.x(a).toFixed(1)} ${scale.y(b).toFixed(1)}`).join("");
   const rules = ticks(y, 5).map((value) => [
     svg("path.rule", { d: `M${left} ${scale.y(value)}H${right}` }),
     svg("text.y-tick", { x: left - 6, y: scale.y(value) }, tickText(y, value)),
@@ -37,7 +38,10 @@ export function rangeOf(values, least) {
   return [low - spare, high + spare];
 }
 
-const linear = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
+const linear =
+  ([low, high], from, to) =>
+  (value) =>
+    from + ((value - low) / (high - low)) * (to - from);
 const tickText = (axis, value) => axis.format?.(value) ?? fixed(value, 2).replace(/\.?0+$/, "");
 
 function ticks({ range: [low, high], ticks: given, leastStep = 0 }, most) {

@@ -10,8 +10,17 @@ import { linkState } from "./link-state.js";
 import { notice } from "./notice.js";
 
 export function deviceChoice({ patient, devices, addresses, last }, signal) {
-  const choice = select("Device", "device", devices.map(({ name }) => [name, name]), { value: last.device, onchange: showChosen });
-  const address = input("Address", "address", { spellcheck: "false", oninput: () => showState(live), hint: "As the device’s OPI server shows it: host:port." });
+  const choice = select(
+    "Device",
+    "device",
+    devices.map(({ name }) => name),
+    { value: last.device, onchange: showChosen },
+  );
+  const address = input("Address", "address", {
+    spellcheck: "false",
+    oninput: () => showState(live),
+    hint: "As the device’s OPI server shows it: host:port.",
+  });
   const [deviceBox, addressBox] = [choice.querySelector("select"), address.querySelector("input")];
   const chosen = () => devices.find(({ name }) => name === deviceBox.value);
   const status = h("div.stack");
@@ -32,8 +41,15 @@ export function deviceChoice({ patient, devices, addresses, last }, signal) {
   }
 
   async function connect() {
-    const wishes = { patient: patient.id, eye: deviceBox.form.elements.eye.value, device: deviceBox.value, address: addressBox.value };
-    await post("connect", wishes).catch((error) => markProblem(error.fields.address ? addressBox : deviceBox, error.message));
+    const wishes = {
+      patient: patient.id,
+      eye: deviceBox.form.elements.eye.value,
+      device: deviceBox.value,
+      address: addressBox.value,
+    };
+    await post("connect", wishes).catch((error) =>
+      markProblem(error.fields.address ? addressBox : deviceBox, error.message),
+    );
   }
 
   showChosen();
@@ -42,13 +58,14 @@ export function deviceChoice({ patient, devices, addresses, last }, signal) {
 }
 
 function connection({ state, message }, connect) {
-  const action = {
-    connecting: button("Cancel", cancel),
-    connected: button("Disconnect", () => post("disconnect")),
-  }[state];
+  const action = { connecting: button("Cancel", cancel), connected: button("Disconnect", () => post("disconnect")) }[
+    state
+  ];
   return [
     h("div.spread.connection", { role: "status" }, linkState(state), action ?? button("Connect", connect)),
-    state !== "connected" && message ? notice("bad", message) : h("p.hint", "Connect lights the fixation target, so that the patient can settle. Start connects by itself."),
+    state === "failed"
+      ? h("div.link-problem", notice("bad", message))
+      : h("p.hint", "Connect lights the fixation target, so that the patient can settle. Start connects by itself."),
     h("p.hint", "If the instrument has its own eye setting, set it to the same eye."),
   ];
 }
@@ -60,5 +77,13 @@ function cancel() {
 
 function virtualWarning() {
   const engineer = h("a", { href: link("engineer") }, "Change the virtual patient");
-  return notice("warn", h("span", h("strong", "No real eye is tested. "), "A virtual patient answers, and the result is marked as simulated. ", engineer));
+  return notice(
+    "warn",
+    h(
+      "span",
+      h("strong", "No real eye is tested. "),
+      "A virtual patient answers, and the result is marked as simulated. ",
+      engineer,
+    ),
+  );
 }

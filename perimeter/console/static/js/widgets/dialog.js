@@ -10,7 +10,11 @@ export function ask({ title, content, confirm, cancel = "Cancel", kind, action }
     close();
   };
   const actions = h("div.actions.end", button(cancel, close), submitButton(confirm, { kind, autofocus: true }));
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form(submit, h("h2", title), content, actions));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    form(submit, h("h2", title), content, actions),
+  );
   addEventListener("hashchange", close, { once: true });
   document.body.append(dialog);
   dialog.showModal();

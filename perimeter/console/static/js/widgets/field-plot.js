@@ -1,7 +1,7 @@
 // A visual field as the patient sees it. This is the one place in the page where a left eye is mirrored.
 
 import { fill, svg } from "../lib/dom.js";
-import { EYES } from "../lib/format.js";
+import { eyeWords } from "../lib/format.js";
 
 const BLIND_SPOT = { x: 15, y: -1.5 };
 const TILE_SHARE = 0.92;
@@ -19,18 +19,33 @@ export function fieldPlot(eye, layout, title, { sides = false } = {}) {
   const viewBox = [-reachX - margin, -reachY - 0.3, 2 * (reachX + margin), 2 * (reachY + 0.3)].join(" ");
   const element = svg(
     "svg.field-plot",
-    { viewBox, role: "img", "aria-label": `${title}, ${EYES[eye].toLowerCase()}` },
+    { viewBox, role: "img", "aria-label": `${title}, ${eyeWords(eye)}` },
     svg("path.axis", { d: `M${-reachX} 0H${reachX}M0 ${-reachY}V${reachY}` }),
     reachX > BLIND_SPOT.x && svg("ellipse.blind-spot", { ...centre(place(BLIND_SPOT)), rx: 1.6, ry: 2.3 }),
-    sides && [["Nasal", -1], ["Temporal", 1]].map(([name, x]) => sideLabel(name, place({ x, y: 0 }).x, reachX, margin)),
+    sides &&
+      [
+        ["Nasal", -1],
+        ["Temporal", 1],
+      ].map(([name, x]) => sideLabel(name, place({ x, y: 0 }).x, reachX, margin)),
     tiles,
     marker,
   );
   return {
     element,
     /** `look(location)` gives its tile's `text`, `kind` (a class), `shade` and `tip`. */
-    draw: (locations, look) => fill(tiles, locations.map((spot) => tile(place(spot), widths.get(key(spot)), look(spot)))),
-    point: (spot) => fill(marker, spot && svg("circle.stimulus", { ...centre(place(spot)), r: 0.62 * (widths.get(key(spot)) ?? reachX / 6) })),
+    draw(locations, look) {
+      const looks = locations.map(look);
+      const letters = Math.max(2.6, ...looks.map(({ text = "" }) => text.length));
+      fill(
+        tiles,
+        locations.map((spot, index) => tile(place(spot), widths.get(key(spot)), letters, looks[index])),
+      );
+    },
+    point: (spot) =>
+      fill(
+        marker,
+        spot && svg("circle.stimulus", { ...centre(place(spot)), r: 0.62 * (widths.get(key(spot)) ?? reachX / 6) }),
+      ),
   };
 }
 
@@ -40,9 +55,9 @@ export function drawnField(eye, layout, title, locations, look) {
   return plot.element;
 }
 
-/** Dark is poor sight, as on paper, but the lightest tile is kept dim. */
+/** Dark is poor sight, as on paper, but the lightest tile is kept dim. An untested place has no tile. */
 export function shaded({ db, state }) {
-  if (db == null) return { kind: "untested" };
+  if (db == null) return { kind: "not-measured", text: "×" };
   const lightness = state === "not-seen" ? 0 : 7 + 43 * Math.min(Math.max(db / 34, 0), 1) ** 1.5;
   return { kind: `shaded ${state}`, shade: `hsl(200 10% ${lightness.toFixed()}%)` };
 }
@@ -61,15 +76,15 @@ function tileWidths(layout) {
   return new Map(layout.map((point) => [key(point), nearest(point)]));
 }
 
-function tile({ x, y }, room, { text = "", kind, shade, tip }) {
+function tile({ x, y }, room, letters, { text = "", kind, shade, tip }) {
   const width = TILE_SHARE * room;
-  const size = Math.min(2.7, (1.5 * width) / Math.max(text.length, 2.4));
+  const size = Math.min(2.7, (1.6 * width) / letters);
   return svg(
     "g.tile",
     { class: kind },
     tip && svg("title", tip),
     svg("rect", { x: x - width / 2, y: y - width / 2, width, height: width, rx: width / 10, fill: shade }),
-    text && svg("text", { x, y, "font-size": size }, text),
+    text && svg("text", { x, y, "font-size": size }, text.replace("−", "-")),
   );
 }
 

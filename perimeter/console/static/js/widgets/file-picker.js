@@ -13,8 +13,18 @@ export function filePicker(onChosen, ...explanation) {
     });
     return [box, button(label, () => box.click(), { kind })];
   }
-  const buttons = h("div.actions", picker("Choose files", "primary", { multiple: true }), picker("Choose a folder", "", { webkitdirectory: true }));
-  const zone = h("section.drop-zone", { "aria-label": "Files to import" }, h("h2", "Drop files or folders here"), buttons, explanation);
+  const buttons = h(
+    "div.actions",
+    picker("Choose files", "primary", { multiple: true }),
+    picker("Choose a folder", "", { webkitdirectory: true }),
+  );
+  const zone = h(
+    "section.drop-zone",
+    { "aria-label": "Files to import" },
+    h("h2", "Drop files or folders here"),
+    buttons,
+    explanation,
+  );
   zone.addEventListener("dragover", (event) => {
     event.preventDefault();
     zone.classList.add("ready");
@@ -30,7 +40,9 @@ export function filePicker(onChosen, ...explanation) {
 
 async function filesIn(entries) {
   const found = entries.map(async (entry) =>
-    entry.isFile ? { name: entry.fullPath.slice(1), file: await new Promise((...settle) => entry.file(...settle)) } : filesIn(await listing(entry)),
+    entry.isFile
+      ? { name: entry.fullPath.slice(1), file: await new Promise((...settle) => entry.file(...settle)) }
+      : filesIn(await listing(entry)),
   );
   return (await Promise.all(found)).flat();
 }

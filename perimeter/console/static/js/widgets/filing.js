@@ -24,7 +24,10 @@ export function askToMove(test) {
       input("Find the right patient", null, { type: "search", placeholder: "Name or ID", oninput: search }),
       candidates,
       reason("Such as: wrong patient chosen from the list"),
-      h("p.hint", "The result is worked out again for that patient’s age. A copy already sent to the PACS stays there."),
+      h(
+        "p.hint",
+        "The result is worked out again for that patient’s age. A copy already sent to the PACS stays there.",
+      ),
     ],
     confirm: "Move test",
     action(values) {

@@ -23,7 +23,11 @@ export function attempt(element, action) {
     element.querySelectorAll("[aria-invalid]").forEach((control) => markProblem(control, ""));
     const invalid = [...element.elements].filter((control) => control.willValidate && !control.validity.valid);
     try {
-      if (invalid.length) showProblems(element, invalid.map((control) => [control, control.validationMessage]));
+      if (invalid.length)
+        showProblems(
+          element,
+          invalid.map((control) => [control, control.validationMessage]),
+        );
       else await action();
     } catch (error) {
       showRefusal(element, error);
@@ -52,9 +56,9 @@ export function numberInput(label, name, attributes) {
   return input(label, name, { type: "number", step: "any", ...attributes });
 }
 
-/** Options are [value, text] pairs. */
+/** An option is a [value, text] pair, or a text that is its own value. */
 export function select(label, name, options, { value, hint, ...attributes } = {}) {
-  const choices = options.map(([key, text]) => h("option", { value: key, selected: key === value }, text));
+  const choices = options.map(asPair).map(([key, text]) => h("option", { value: key, selected: key === value }, text));
   return field(label, h("select", { name, ...attributes }, choices), hint);
 }
 
@@ -63,9 +67,15 @@ export function checkbox(label, name, attributes) {
 }
 
 export function segments(label, name, options, { value, ...attributes } = {}) {
-  const choices = options.map(([key, text]) =>
-    h("label", h("input", { type: "radio", name, value: key, checked: key === value, ...attributes }), h("span", text)),
-  );
+  const choices = options
+    .map(asPair)
+    .map(([key, text]) =>
+      h(
+        "label",
+        h("input", { type: "radio", name, value: key, checked: key === value, ...attributes }),
+        h("span", text),
+      ),
+    );
   return h("fieldset.field", h("legend", label), h("div.segments", choices));
 }
 
@@ -75,6 +85,8 @@ export function field(label, control, hint) {
   const help = h("div", { id: `${control.id}-help` }, h("p.problem"), h("p.hint", hint));
   return h("div.field", h("label", { for: control.id }, label), control, help);
 }
+
+const asPair = (option) => (Array.isArray(option) ? option : [option, option]);
 
 function valueOf(control) {
   if (control.type === "checkbox") return control.checked;

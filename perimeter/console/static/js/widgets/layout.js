@@ -9,15 +9,31 @@ export function card(title, ...content) {
 /** [name, value] pairs; a pair without a value is left out. */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => value || value === 0);
-  return h("dl.facts", known.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    known.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function table(headings, rows) {
-  return h("table", h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))), h("tbody", rows));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((heading) => h("th", { scope: "col" }, heading)),
+      ),
+    ),
+    h("tbody", rows),
+  );
 }
 
 export function row(...cells) {
-  return h("tr", cells.map((cell) => h("td", [cell])));
+  return h(
+    "tr",
+    cells.map((cell) => h("td", [cell])),
+  );
 }
 
 /** A row that leads where the link in its first cell does. */
@@ -38,5 +54,14 @@ export function figure(title, ...content) {
 /** Swatches are [class, meaning] pairs. */
 export function legend(swatches, ...remarks) {
   const entries = swatches.map(([kind, meaning]) => h("span", h("i", { class: kind }), meaning));
-  return h("p.legend", entries, remarks.filter(Boolean).map((remark) => h("span", remark)));
+  return h(
+    "p.legend",
+    entries,
+    remarks.filter(Boolean).map((remark) => h("span", remark)),
+  );
+}
+
+/** Under a list that the server cut short. */
+export function andMore({ items, count }) {
+  return count > items.length && h("p.hint", `And ${count - items.length} more.`);
 }

@@ -14,6 +14,7 @@ export function toast(tone, text) {
   document.querySelector(".toast")?.remove();
   const close = h("button.quiet", { type: "button", onclick: () => element.remove() }, "Dismiss");
   const element = h("div.toast", notice(tone, h("span", text), close));
+  addEventListener("hashchange", () => element.remove(), { once: true });
   document.body.append(element);
   if (tone !== "bad") setTimeout(() => element.remove(), 5000);
 }

@@ -7,8 +7,15 @@ import { ask } from "./dialog.js";
 import { checkbox, select } from "./form.js";
 import { toast } from "./notice.js";
 
-const ONE_TEST_FORMATS = [["dicom", "DICOM visual field"], ["dicom-pdf", "Printout as a DICOM document"]];
-const FORMATS = [["csv", "Table for visualFields (CSV)"], ["presentations", "Every presentation (CSV)"], ["json", "Everything (JSON)"]];
+const ONE_TEST_FORMATS = [
+  ["dicom", "DICOM visual field"],
+  ["dicom-pdf", "Printout as a DICOM document"],
+];
+const FORMATS = [
+  ["csv", "Table for visualFields (CSV)"],
+  ["presentations", "Every presentation (CSV)"],
+  ["json", "Everything (JSON)"],
+];
 
 export function printButtons(path, query) {
   return [

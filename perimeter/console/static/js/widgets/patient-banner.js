@@ -10,7 +10,11 @@ export function patientBanner(patient, { ageYears = patient.age_years, badges } 
     ageYears != null && `Age ${Math.floor(ageYears)}`,
   ];
   const name = h("h1", h("a", { href: link("history", { patient: patient.id }) }, h("bdi", patientName(patient))));
-  const line = h("p", details.filter(Boolean).map((detail) => h("span", detail)), badges);
+  const line = h(
+    "p",
+    details.filter(Boolean).map((detail) => h("span", detail)),
+    badges,
+  );
   return h("header.patient-banner", h("div.who", name, line), beside);
 }
 

@@ -10,9 +10,19 @@ import { checkbox, numberInput, select } from "./form.js";
 import { card, facts, row, table } from "./layout.js";
 import { badge, toast } from "./notice.js";
 
-const PRIORS = [["treated", "Treated glaucoma"], ["untreated", "Untreated glaucoma"]];
-const METHODS = [["calibrated", "Calibrated for few tests"], ["paper", "As published"]];
-const UNRELIABLE = [["false-positives", "Leave out for false positives"], ["all", "Leave all out"], ["none", "Use them all"]];
+const PRIORS = [
+  ["treated", "Treated glaucoma"],
+  ["untreated", "Untreated glaucoma"],
+];
+const METHODS = [
+  ["calibrated", "Calibrated for few tests"],
+  ["paper", "As published"],
+];
+const UNRELIABLE = [
+  ["false-positives", "Leave out for false positives"],
+  ["all", "Leave all out"],
+  ["none", "Use them all"],
+];
 
 export function choicesCard(about, result) {
   const { choices, events, visits } = result;
@@ -39,13 +49,23 @@ export function choicesCard(about, result) {
 
 export function visitsCard(about, { visits, events, measure, choices }) {
   const alerts = new Map(events.follow_ups.map(({ id, alert }) => [id, alert]));
-  const isOptional = (visit) => visit.included || choices.leave_out.includes(visit.id) || visit.why_not.startsWith("unreliable");
+  const isOptional = (visit) =>
+    visit.included || choices.leave_out.includes(visit.id) || visit.why_not.startsWith("unreliable");
   async function include({ target }, test) {
-    await post("progression/include", { ...about, test, included: target.checked }).catch((error) => toast("bad", error.message));
+    await post("progression/include", { ...about, test, included: target.checked }).catch((error) =>
+      toast("bad", error.message),
+    );
   }
   const rows = visits.toReversed().map((visit) => {
     const element = row(
-      h("input", { type: "checkbox", checked: visit.included, disabled: !isOptional(visit), "aria-label": `Use the test of ${testDate(visit)}`, "data-key": visit.id, onchange: (event) => include(event, visit.id) }),
+      h("input", {
+        type: "checkbox",
+        checked: visit.included,
+        disabled: !isOptional(visit),
+        "aria-label": `Use the test of ${testDate(visit)}`,
+        "data-key": visit.id,
+        onchange: (event) => include(event, visit.id),
+      }),
       h("a.unbroken", { href: link("result", { test: visit.id }) }, testDate(visit)),
       visit.value_db != null && signed(visit.value_db),
       visit.vfi != null && `${fixed(visit.vfi)}%`,
@@ -66,18 +86,30 @@ export function visitsCard(about, { visits, events, measure, choices }) {
 
 function askForPrior({ prior, method }, choose) {
   const numbers = prior.includes(",") ? prior.split(",") : [];
-  const custom = h("fieldset.across", ["B (improving side)", "C (worsening side)", "t (commonest rate)"].map((label, index) => numberInput(label, `custom.${index}`, { value: numbers[index], required: true })));
+  const custom = h(
+    "fieldset.across",
+    ["B (improving side)", "C (worsening side)", "t (commonest rate)"].map((label, index) =>
+      numberInput(label, `custom.${index}`, { value: numbers[index], required: true }),
+    ),
+  );
   const showCustom = (wanted) => (custom.hidden = custom.disabled = !wanted);
   showCustom(numbers.length);
   ask({
     title: "Change the prior",
     content: [
-      select("How common each rate is before any test", "prior", [...PRIORS, ["custom", "Custom"]], { value: numbers.length ? "custom" : prior, onchange: ({ target }) => showCustom(target.value === "custom") }),
+      select("How common each rate is before any test", "prior", [...PRIORS, ["custom", "Custom"]], {
+        value: numbers.length ? "custom" : prior,
+        onchange: ({ target }) => showCustom(target.value === "custom"),
+      }),
       custom,
-      select("Bayesian method", "method", METHODS, { value: method, hint: "The published method is overconfident with few tests." }),
+      select("Bayesian method", "method", METHODS, {
+        value: method,
+        hint: "The published method is overconfident with few tests.",
+      }),
     ],
     confirm: "Apply",
-    action: (values) => choose({ method: values.method, prior: values.custom ? Object.values(values.custom).join(",") : values.prior }),
+    action: (values) =>
+      choose({ method: values.method, prior: values.custom ? Object.values(values.custom).join(",") : values.prior }),
   });
 }
 
@@ -87,8 +119,15 @@ function askForBaseline({ visits, events }, choose) {
   ask({
     title: "Change the baseline",
     content: [
-      h("p.muted", "Later tests are compared with the mean of these two. Choose again after a learning effect or a change of treatment."),
-      h("div.across", select("First test", "first", options, { value: first }), select("Second test", "second", options, { value: second })),
+      h(
+        "p.muted",
+        "Later tests are compared with the mean of these two. Choose again after a learning effect or a change of treatment.",
+      ),
+      h(
+        "div.across",
+        select("First test", "first", options, { value: first }),
+        select("Second test", "second", options, { value: second }),
+      ),
     ],
     confirm: "Apply",
     action: (values) => choose({ baseline: [values.first, values.second] }),
@@ -99,7 +138,7 @@ function askForSeries({ choices, visits, series, all_series }, choose) {
   ask({
     title: "Change the series",
     content: [
-      all_series.length > 1 && select("Pattern and stimulus", "series", all_series.map((name) => [name, name]), { value: series }),
+      all_series.length > 1 && select("Pattern and stimulus", "series", all_series, { value: series }),
       select("Start at", "since", [["", "The first test"], ...visitOptions(visits)], { value: choices.since }),
       select("Unreliable tests", "unreliable", UNRELIABLE, { value: choices.unreliable }),
       checkbox("Take all devices and strategies to read alike", "pool", { checked: choices.pool }),
@@ -110,5 +149,8 @@ function askForSeries({ choices, visits, series, all_series }, choose) {
 }
 
 function visitOptions(visits) {
-  return visits.map((visit) => [visit.id, testDate(visit) + (visit.value_db == null ? "" : ` (${signed(visit.value_db, 1)} dB)`)]);
+  return visits.map((visit) => [
+    visit.id,
+    testDate(visit) + (visit.value_db == null ? "" : ` (${signed(visit.value_db, 1)} dB)`),
+  ]);
 }

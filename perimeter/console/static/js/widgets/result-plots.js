@@ -8,7 +8,10 @@ import { empty, figure, legend } from "./layout.js";
 
 export function resultPlots(eye, readings, analysis) {
   const plot = (title, locations, look) =>
-    figure(title, locations.length ? drawnField(eye, readings, title, locations, look) : empty("Not shown for this test"));
+    figure(
+      title,
+      locations.length ? drawnField(eye, readings, title, locations, look) : empty("Not shown for this test"),
+    );
   const thresholds = [
     plot("Thresholds (dB)", readings, ({ text, state }) => ({ text, kind: `number ${state}` })),
     plot("Grey scale", readings, shaded),

@@ -15,7 +15,8 @@ const STAGES = {
 };
 
 export const stageName = (stage) => STAGES[stage];
-export const canResume = (test) => ["stopped", "interrupted"].includes(test.status) && !test.withdrawn && test.source === "perimeter";
+export const canResume = (test) =>
+  ["stopped", "interrupted"].includes(test.status) && !test.withdrawn && test.source === "perimeter";
 
 export function standingBadges(test) {
   return [

@@ -6,9 +6,17 @@ import { count } from "../lib/format.js";
 import { checkbox, field, input, markProblem, numberInput, select } from "./form.js";
 
 export function strategyChoice({ strategies, rnfl_sectors, last, carried_over: carried }) {
-  const choice = select("Strategy", "strategy", strategies.map(({ name }) => [name, name]), { value: last.strategy, onchange: showChosen });
+  const choice = select(
+    "Strategy",
+    "strategy",
+    strategies.map(({ name }) => name),
+    { value: last.strategy, onchange: showChosen },
+  );
   const inputs = h("div.stack");
-  const settings = field("One key=value a line", h("textarea", { name: "settings", rows: 2, spellcheck: "false" }, carried.settings));
+  const settings = field(
+    "One key=value a line",
+    h("textarea", { name: "settings", rows: 2, spellcheck: "false" }, carried.settings),
+  );
   const chosen = () => strategies.find(({ name }) => name === choice.querySelector("select").value);
   let predicted;
 
@@ -23,11 +31,25 @@ export function strategyChoice({ strategies, rnfl_sectors, last, carried_over: c
   function clearInputs() {
     const { uses, needs } = chosen();
     predicted = undefined;
-    const fromOct = [uses.includes("rnfl") && rnflInputs(rnfl_sectors), uses.includes("predicted") && predictedInput((values) => (predicted = values))].filter(Boolean);
+    const fromOct = [
+      uses.includes("rnfl") && rnflInputs(rnfl_sectors),
+      uses.includes("predicted") && predictedInput((values) => (predicted = values)),
+    ].filter(Boolean);
     const previous = needs.includes("previous")
       ? h("p.hint", "It starts from this eye’s last complete test.")
-      : uses.includes("previous") && checkbox("Start from this eye’s last test", "use_previous", { checked: carried.use_previous });
-    fill(inputs, previous, fromOct.length > 0 && h("details", { open: !uses.includes("previous") }, h("summary", "RNFL or a predicted field"), h("div.stack", fromOct)));
+      : uses.includes("previous") &&
+        checkbox("Start from this eye’s last test", "use_previous", { checked: carried.use_previous });
+    fill(
+      inputs,
+      previous,
+      fromOct.length > 0 &&
+        h(
+          "details",
+          { open: !uses.includes("previous") },
+          h("summary", "RNFL or a predicted field"),
+          h("div.stack", fromOct),
+        ),
+    );
   }
 
   showChosen();
@@ -43,10 +65,16 @@ function rnflInputs(sectors) {
   const boxes = h("div.across.sectors");
   const show = (values) => {
     const names = values ? Object.keys(values) : sectors;
-    fill(boxes, names.map((name) => numberInput(name, `rnfl.${name}`, { value: values?.[name], "aria-label": `RNFL ${name}` })));
+    fill(
+      boxes,
+      names.map((name) => numberInput(name, `rnfl.${name}`, { value: values?.[name], "aria-label": `RNFL ${name}` })),
+    );
   };
   show();
-  return [h("fieldset.field", h("legend", "RNFL thickness of this eye (µm)"), boxes), fileInput("Or read it from a table", "rnfl", show)];
+  return [
+    h("fieldset.field", h("legend", "RNFL thickness of this eye (µm)"), boxes),
+    fileInput("Or read it from a table", "rnfl", show),
+  ];
 }
 
 function predictedInput(keep) {

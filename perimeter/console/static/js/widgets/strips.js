@@ -7,7 +7,8 @@ const LONGEST_MS = 1500;
 
 export function responseStrip({ response_ms, early }) {
   const timed = response_ms.filter((ms) => ms != null).sort((a, b) => a - b);
-  const bars = (isEarly) => response_ms.map((ms, index) => (ms != null && early[index] === isEarly ? Math.min(ms / LONGEST_MS, 1) : 0));
+  const bars = (isEarly) =>
+    response_ms.map((ms, index) => (ms != null && early[index] === isEarly ? Math.min(ms / LONGEST_MS, 1) : 0));
   const caption = timed.length ? `median ${Math.round(timed[timed.length >> 1])} ms` : "none yet";
   return strip("Response times", caption, 1, { plain: bars(false), warn: bars(true).map((share) => share && 1) });
 }
@@ -21,7 +22,8 @@ export function gazeStrip({ gaze_error, gaze_lost, gaze_scale }) {
 /** Heights are shares of the room above the baseline, by tone. */
 function strip(title, caption, baseline, heights) {
   const slots = Math.max(LEAST_SLOTS, heights.plain.length);
-  const bars = (shares) => shares.map((share, slot) => (share ? `M${slot} ${baseline}v${-share * baseline}h.7V${baseline}z` : "")).join("");
+  const bars = (shares) =>
+    shares.map((share, slot) => (share ? `M${slot} ${baseline}v${-share * baseline}h.7V${baseline}z` : "")).join("");
   const picture = svg(
     "svg",
     { viewBox: `0 0 ${slots} 1`, preserveAspectRatio: "none", role: "img", "aria-label": `${title}: ${caption}` },

@@ -7,7 +7,8 @@ import { ask } from "./dialog.js";
 
 export function testControls(test) {
   const send = (command) => post("command", { test, command });
-  const control = (command, label, key, kind = "") => button(label, () => send(command), { key, kind: `large ${kind}` });
+  const control = (command, label, key, kind = "") =>
+    button(label, () => send(command), { key, kind: `large ${kind}` });
   const buttons = {
     pause: control("pause", "Pause", "Space", "primary"),
     resume: control("resume", "Resume", "Space", "primary"),
@@ -16,13 +17,19 @@ export function testControls(test) {
     skip: control("skip", "Go on to the test", "G"),
     stop: button("Stop", () => confirmStop(send), { key: "S", kind: "large danger" }),
   };
-  function show({ commands }) {
+  const element = h(
+    "div.actions.test-controls",
+    { role: "group", "aria-label": "Test controls" },
+    Object.values(buttons),
+  );
+  function show({ commands, ended }) {
+    element.hidden = ended;
     for (const [command, element] of Object.entries(buttons)) element.disabled = !commands.includes(command);
     buttons.pause.hidden = !buttons.resume.disabled;
     buttons.resume.hidden = buttons.resume.disabled;
     buttons.skip.hidden = buttons.skip.disabled;
   }
-  return { element: h("div.actions.test-controls", { role: "toolbar", "aria-label": "Test controls" }, Object.values(buttons)), show };
+  return { element, show };
 }
 
 function confirmStop(send) {

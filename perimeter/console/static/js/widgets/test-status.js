@@ -10,31 +10,45 @@ import { notice } from "./notice.js";
 import { stageName } from "./stages.js";
 
 const STAGE_TONES = { testing: "good", paused: "warn", interrupted: "bad", "not-started": "bad" };
-const STAGE_HINTS = { practice: "These answers do not count.", fovea: "Measuring the centre.", paused: "No stimuli are shown." };
+const STAGE_HINTS = {
+  practice: "These answers do not count.",
+  fovea: "Measuring the centre.",
+  paused: "No stimuli are shown.",
+};
 const CHECKS = {
   fixation_losses: "Fixation losses",
   false_positives: "False positives",
   false_negatives: "False negatives",
   early_presses: "Early presses",
 };
-const CATCH_TRIALS = { "false-positive": "False-positive check", "false-negative": "False-negative check", "blind-spot": "Blind-spot check" };
+const CATCH_TRIALS = {
+  "false-positive": "False-positive check",
+  "false-negative": "False-negative check",
+  "blind-spot": "Blind-spot check",
+};
 
 export function progressCard() {
   const [heading, share, details] = [h("div", { role: "status" }), h("div.spread"), h("div")];
   const bar = h("progress", { max: 1, "aria-label": "Progress of the test" });
-  const showHeading = redrawn(heading, (stage) => h("div.spread", h(`p.stage.toned.${STAGE_TONES[stage] ?? "info"}`, stageName(stage)), h("span.hint", STAGE_HINTS[stage])));
+  const showHeading = redrawn(heading, (stage) =>
+    h(
+      "div.spread",
+      h(`p.stage.toned.${STAGE_TONES[stage] ?? "info"}`, stageName(stage)),
+      h("span.hint", STAGE_HINTS[stage]),
+    ),
+  );
   const showShare = redrawn(share, (texts) => texts.map((text) => h("span", text)));
   const showDetails = redrawn(details, facts);
   let lastStimulus;
   function show(test) {
     const { findings, progress } = test;
-    lastStimulus = test.stimulus ?? lastStimulus;
+    lastStimulus = test.ended || test.stage === "paused" ? null : (test.stimulus ?? lastStimulus);
     bar.value = progress ?? 0;
     showHeading(test.stage);
-    showShare([progress == null ? "" : `${percent(progress)} done`, timeLeft(test.remaining_s)]);
+    showShare([progress == null ? "" : `${percent(progress)} done`, timeLeft(test.ended ? null : test.remaining_s)]);
     showDetails([
       ["Stimulus", lastStimulus ? stimulusText(lastStimulus) : "–"],
-      ["So far", `${findings?.presentations ?? 0} shown in ${minutes(findings?.duration_s ?? 0)} min`],
+      ["So far", `${findings?.presentations ?? 0} stimuli, ${minutes(findings?.duration_s ?? 0)} min`],
       ["Test", `${test.pattern} ${test.strategy}`],
       ["Trial lens", test.lens && lens(test.lens)],
       ["Fovea", findings?.fovea && `${findings.fovea} dB`],
@@ -49,21 +63,38 @@ export function reliabilityCard(checks) {
   const counter = ([name, label]) => {
     const rate = checks.rates[name];
     const tone = checks.exceeded.includes(name) ? ".bad.toned" : "";
-    return h(`div${tone}`, h("dt", label), h("dd", rate ? [h("strong", `${rate.errors}/${rate.trials}`), ` ${percent(rate.share)}`] : "not measured"));
+    return h(
+      `div${tone}`,
+      h("dt", label),
+      h("dd", rate ? [h("strong", `${rate.errors}/${rate.trials}`), ` ${percent(rate.share)}`] : "not measured"),
+    );
   };
   return card("Reliability", h("dl.counters", Object.entries(CHECKS).map(counter)));
 }
 
 export function alerts({ id, eye, patient, stage, message, warnings }) {
   if (stage === "not-started") {
-    return fault("The test did not start", message, linkButton("Back to the set-up", link("setup", { patient, eye }), { kind: "primary" }));
+    return fault(
+      "The test did not start",
+      message,
+      linkButton("Back to the set-up", link("setup", { patient, eye }), { kind: "primary" }),
+    );
   }
   if (stage === "interrupted") {
     const goOn = button("Go on", () => beginAndShow("resume", { test: id }), { kind: "primary", key: "G" });
-    const advice = "Every answer so far is saved. Let the patient rest, check the device and its cable, then go on.";
-    return fault("The test was interrupted", message, [goOn, linkButton("See the result so far", link("result", { test: id }))], advice);
+    const advice = "Every answer so far is saved. Let the patient rest while you put this right, then go on.";
+    return fault(
+      "The test was interrupted",
+      message,
+      [goOn, linkButton("See the result so far", link("result", { test: id }))],
+      advice,
+    );
   }
-  const unreliable = [h("strong", "The test is turning unreliable"), warnings.map((warning) => h("p", warning)), h("p.hint", "Pause and explain the test again.")];
+  const unreliable = [
+    h("strong", "The test is turning unreliable"),
+    warnings.map((warning) => h("p", warning)),
+    h("p.hint", "Pause and explain the test again."),
+  ];
   return [
     message && notice("warn", h("div", h("strong", "Device fault"), h("p", message))),
     warnings.length > 0 && notice("bad", h("div", unreliable)),
@@ -71,12 +102,18 @@ export function alerts({ id, eye, patient, stage, message, warnings }) {
 }
 
 function fault(title, message, actions, advice) {
-  return notice("bad", h("div.stack", h("div", h("strong", title), h("p", message)), advice && h("p", advice), h("div.actions", actions)));
+  return notice(
+    "bad",
+    h("div.stack", h("div", h("strong", title), h("p", message)), advice && h("p", advice), h("div.actions", actions)),
+  );
 }
 
 /** Temporal and nasal read the same for either eye. */
 function stimulusText({ kind, x, y, db }) {
-  const offsets = [x && `${fixed(Math.abs(x))}° ${x > 0 ? "temporal" : "nasal"}`, y && `${fixed(Math.abs(y))}° ${y > 0 ? "up" : "down"}`];
+  const offsets = [
+    x && `${fixed(Math.abs(x))}° ${x > 0 ? "temporal" : "nasal"}`,
+    y && `${fixed(Math.abs(y))}° ${y > 0 ? "up" : "down"}`,
+  ];
   return CATCH_TRIALS[kind] ?? `${fixed(db)} dB, ${offsets.filter(Boolean).join(", ") || "centre"}`;
 }
 

@@ -18,8 +18,16 @@ export function trialLens(patient) {
     if (mine !== latest) return;
     const basis = suggested
       ? `From the distance prescription ${lens(patient.prescription[eye], "Plano")} and the age, for a bowl at about 30 cm. If you use another lens, enter it here.`
-      : [h("a", { href: link("details", { patient: patient.id }) }, "Add the prescription"), " to have the lens worked out, or enter the lens that you use."];
-    fill(advice, h("p.muted", "Trial lens"), h("p.lens", suggested ? lens(suggested) : "Not known"), h("p.hint", basis));
+      : [
+          h("a", { href: link("details", { patient: patient.id }) }, "Add the prescription"),
+          " to have the lens worked out, or enter the lens that you use.",
+        ];
+    fill(
+      advice,
+      h("p.muted", "Trial lens"),
+      h("p.lens", suggested ? lens(suggested) : "Not known"),
+      h("p.hint", basis),
+    );
     fill(fields, lensFields("lens", suggested));
   }
   return { element: [advice, fields], show };

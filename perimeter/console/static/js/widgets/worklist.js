@@ -10,14 +10,19 @@ import { notice } from "./notice.js";
 
 export function worklist() {
   const list = h("div.stack", empty("Asking the PACS…"));
-  const load = () => get("worklist").then(appointments, (error) => notice("bad", error.message)).then((content) => fill(list, content));
+  const load = () =>
+    get("worklist")
+      .then(appointments, (error) => notice("bad", error.message))
+      .then((content) => fill(list, content));
   load();
   return card("Today’s worklist", list, h("div.actions", button("Refresh", load, { kind: "small" })));
 }
 
 function appointments({ appointments, problems }) {
   return [
-    appointments.length ? table(["Time", "Patient", ""], appointments.map(entry)) : empty("Nobody is booked for today."),
+    appointments.length
+      ? table(["Time", "Patient", ""], appointments.map(entry))
+      : empty("Nobody is booked for today."),
     problems.map((problem) => notice("warn", problem)),
   ];
 }

@@ -1,0 +1,94 @@
+"""Patients, stored tests and files, through the console's API."""
+
+import json
+from datetime import date, timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perimeter.console.uploads import safe_name
+from perimeter.exchange.backup import restore
+from perimeter.journal.store import Store
+from tests.console.running import eventually, stored_series
+from tests.exchange.files import HEADER, row
+
+
+def imported(console, files, **answers):
+    job = console.post("import/open")
+    for name, text in files.items():
+        assert console.http.put("import/file", params={"job": job, "name": name}, content=text).is_success
+    return read(console, job, answers=answers)
+
+
+def read(console, job, **form):
+    console.post("import/read", job=job, **form)
+    return eventually(lambda: (job := console.get("import")["job"])["phase"] == "done" and job)
+
+
+def test_a_known_id_is_never_given_to_a_new_patient(console, patient):
+    refusal = console.refused("patients", id=f" {patient} ", family_name="Other", birth_date="1970-01-01")
+    assert "Quillfeather" in refusal["fields"]["id"]
+    assert console.get("patient", patient=patient)["family_name"] == "Quillfeather"
+
+
+@pytest.mark.parametrize("born", [str(date.today() + timedelta(days=2)), "0058-03-14", "1958-02-30"])
+def test_an_impossible_birth_date_is_refused(console, born):
+    assert list(console.refused("patients", id="unborn", birth_date=born)["fields"]) == ["birth_date"]
+
+
+def test_an_export_of_a_patient_leaves_out_simulated_and_withdrawn_tests(console, store, patient):
+    kept, withdrawn = stored_series(store, patient, 2)
+    stored_series(store, patient, 1, simulated=True)
+    console.post("withdraw", test=withdrawn.id, withdrawn=True, reason="Lens rim")
+    response = console.http.get("export", params={"patient": patient, "format": "csv"})
+    _, line = response.text.splitlines()
+    assert str(kept.day) in line
+
+
+def test_an_anonymous_export_names_nobody_even_in_its_file_name(console, store, patient):
+    (test,) = stored_series(store, patient, 1)
+    response = console.http.get("export", params={"test": test.id, "format": "json", "anonymous": True})
+    everything = json.dumps([response.json(), dict(response.headers)])
+    assert not any(detail in everything for detail in ("Quillfeather", patient[2:], "1958"))
+
+
+def test_uploads_are_imported_once_and_then_removed(console, store, patient):
+    files = {"../../up/fields.csv": f"{HEADER}\n{row(f'{patient}x')}", "C:\\notes.csv": "nothing", "up/a.txt": "hello"}
+    job = imported(console, files)
+    assert (job["added"], job["skipped"]["count"]) == (1, 1)
+    assert [problem["file"] for problem in job["problems"]["items"]] == ["C:\\notes.csv"]
+    assert not list((console.home / "scratch").iterdir())
+    assert imported(console, files)["duplicates"] == 1
+    assert len(store.summaries(f"{patient}x")) == 1
+
+
+def test_an_answer_goes_only_to_the_files_that_it_was_given_for(console, store, patient):
+    person, header = f"{patient}y", HEADER.replace(",eye,", ",side note,")
+    files = {f"{name}/scan.csv": f"{header}\n{row(person, '', shift=shift)}" for shift, name in enumerate("abc")}
+    job = imported(console, files)
+    keys = {question["file"]: question["key"] for question in job["questions"]["items"]}
+    assert list(console.refused("import/read", job=job["id"], answers={keys["a/scan.csv"]: "both"})["fields"]) == [
+        keys["a/scan.csv"]
+    ]
+    assert read(console, job["id"], answers={keys["a/scan.csv"]: "OS"})["questions"]["count"] == 2
+    job = read(console, job["id"], answers={keys["b/scan.csv"]: "OD"}, shared=[keys["b/scan.csv"]])
+    assert (job["added"], job["duplicates"], job["questions"]["count"]) == (3, 0, 0)
+    assert sorted(test.eye for test in store.summaries(person)) == ["OD", "OD", "OS"]
+
+
+@given(st.text())
+def test_any_name_becomes_one_plain_file_name(name):
+    assert (Path("folder") / safe_name(name)).parts == ("folder", safe_name(name))
+    assert 0 < len(safe_name(name).encode()) < 255
+    assert safe_name(name) != ".."
+
+
+def test_a_backup_from_the_console_restores(console, store, patient, tmp_path):
+    (test,) = stored_series(store, patient, 1)
+    assert list(console.refused("backup", folder=str(tmp_path / "absent"))["fields"]) == ["folder"]
+    made = console.post("backup", folder=f'"{tmp_path}"')
+    restore(Path(made["path"]), tmp_path / "restored")
+    assert Store(tmp_path / "restored").test(test.id) == test
+    assert console.get("settings")["backup"]["folder"] == str(tmp_path)
