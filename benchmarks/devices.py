@@ -52,9 +52,8 @@ def main() -> None:
         print(f"{count} presentations; a bare exchange takes {baseline_us:.0f} µs")
         for name in DEVICES:
             taken_us = driver_us(name, count)
-            print(
-                f"  {name:<12}{taken_us:5.0f} µs {taken_us / baseline_us:5.1f} × bare {taken_us / 3000:6.2f}% of a 300 ms gap"
-            )
+            shares = f"{taken_us / baseline_us:5.1f} × bare {taken_us / 300_000:7.2%} of a 300 ms gap"
+            print(f"  {name:<12}{taken_us:5.0f} µs {shares}")
 
 
 if __name__ == "__main__":
