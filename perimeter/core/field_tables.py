@@ -20,8 +20,16 @@ Floats = NDArray[np.float64]
 
 def point_columns(columns: Iterable[str], prefix: str = "") -> dict[Point, str]:
     """The columns named for a position, such as `x-9_y21` or, with the prefix `td_`, `td_x-9_y21`."""
-    named = re.compile(rf"{prefix}x(-?\d+(?:\.\d+)?)_y(-?\d+(?:\.\d+)?)")
-    return {(float(match[1]), float(match[2])): column for column in columns if (match := named.fullmatch(column))}
+    number = r"[-.]?\d+(?:\.\d+)?"  # R's read.csv turns the minus of a heading into a dot
+    found: dict[Point, str] = {}
+    for column in columns:
+        if match := re.fullmatch(rf"{prefix}x({number})_y({number})", column):
+            x, y = (float(re.sub(r"^\.", "-", text)) for text in match.groups())
+            if found.setdefault((x, y), column) != column:
+                raise InputError(f"The columns {found[x, y]} and {column} name the same position.")
+        elif re.fullmatch(rf"{prefix}x[-_.\d]+y[-_.\d]+", column):
+            raise InputError(f"The column {column} may have lost a minus sign. Name positions as in x-9_y21.")
+    return found
 
 
 def is_field_header(columns: Sequence[str]) -> bool:
@@ -61,7 +69,7 @@ def read_fields(path: Path) -> FieldTable:
         source=path.name,
         pattern=pattern,
         patients=tuple(row.text("patient") or f"line {row.line}" for row in rows),
-        eyes=tuple(row.parse("eye", Eye.parse) if row.has("eye") else Eye.OD for row in rows),
+        eyes=tuple(row.parse("eye", Eye.parse) if "eye" in table.columns else Eye.OD for row in rows),
         ages_years=_numbers(rows, ["age"])[:, 0],
         db=_numbers(rows, [columns[point] for point in pattern.points], as_db=True),
         td_db=_optional_block(table, rows, pattern, "td_"),

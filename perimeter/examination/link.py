@@ -10,7 +10,6 @@ from perimeter.core.geometry import Eye, Point
 from perimeter.device.interface import Capabilities, Device, DeviceError, Response, StaticStimulus
 from perimeter.examination.catch_trials import Step
 from perimeter.examination.controls import Controls
-from perimeter.examination.planning import reaches
 
 MAX_ATTEMPTS = 5  # at one stimulus
 RETRY_PAUSE_S = 0.25  # none before the first repeat, then this much longer each time
@@ -46,7 +45,7 @@ class Link:
         stimulus = StaticStimulus(
             mirror(step.x), step.y, step.db, device.size_deg, device.duration_ms, window_ms, device.colour
         )
-        hint = (mirror(upcoming[0]), upcoming[1]) if upcoming and reaches(device, self._eye, upcoming) else None
+        hint = (mirror(upcoming[0]), upcoming[1]) if upcoming else None
         with self._attempt():
             response = self._device.present(stimulus, hint)
             self._faults_in_a_row = 0

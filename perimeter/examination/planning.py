@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perimeter.core.errors import InputError
-from perimeter.core.geometry import Eye, Point
+from perimeter.core.geometry import Point
 from perimeter.core.home import data_folder
 from perimeter.core.settings import checked
 from perimeter.core.text_files import read_bytes
@@ -52,11 +52,6 @@ def conditions_of(order: Order, device: Capabilities) -> Conditions:
     )
 
 
-def reaches(device: Capabilities, eye: Eye, point: Point) -> bool:
-    (left, right), (bottom, top) = device.x_range_deg, device.y_range_deg
-    return left <= eye.mirror(point[0]) <= right and bottom <= point[1] <= top
-
-
 def require_same_conditions(test: FieldTest, order: Order, device: Capabilities) -> None:
     if test.simulated != device.simulated:
         began, now = ("virtual", "real") if test.simulated else ("real", "virtual")
@@ -89,12 +84,13 @@ def rehearse(store: Store, order: Order) -> None:
 def make_plan(store: Store, order: Order, device: Capabilities) -> Plan:
     settings = checked_settings(order)
     for x, y in load_strategy(order.strategy).locations(order.pattern, settings):
-        if not reaches(device, order.eye, (x, y)):
+        if not device.reaches(order.eye.mirror(x), y):
             raise InputError(f"{order.profile.name} cannot reach ({x:g}, {y:g}) of the pattern {order.pattern.name}.")
     files = {name: value for name, value in settings if isinstance(value, Path)}
     if source := strategy_file(order.strategy):
         files[_STRATEGY_FILE] = source
         order = order.model_copy(update={"strategy": str(source)})
+    spot_x, spot_y = order.catch_trials.blind_spot_at
     fits_blind_spot = device.size_deg <= GOLDMANN_DEG["IV"] + 0.01
     return Plan(
         order=order,
@@ -103,7 +99,7 @@ def make_plan(store: Store, order: Order, device: Capabilities) -> Plan:
         kept_files={name: _keep_copy(store, path) for name, path in files.items()},
         levels=device.levels,
         blank_db=device.blank_db,
-        checks_blind_spot=fits_blind_spot and reaches(device, order.eye, order.catch_trials.blind_spot_at),
+        checks_blind_spot=fits_blind_spot and device.reaches(order.eye.mirror(spot_x), spot_y),
         **_previous(store, order, device),
     )
 

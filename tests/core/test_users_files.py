@@ -104,3 +104,13 @@ def test_any_bytes_give_values_or_a_plain_refusal(tmp_path, header, body):
         assert not (read_fields(path).db > 60).any()
     with suppress(InputError):
         assert isinstance(read_toml(path), dict)
+
+
+def test_headings_that_lost_their_minus_are_read_as_r_wrote_them_or_refused(tmp_path):
+    path = tmp_path / "fields.csv"
+    path.write_text("x.9_y3,x2.5_y.3\n20,30\n")
+    assert read_fields(path).pattern.points == ((-9, 3), (2.5, -3))
+    for text, cause in [("x_9_y3,x3_y3\n20,30\n", "lost a minus"), ("eye,x3_y3\n,30\n", "eye has no value")]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            read_fields(path)
