@@ -22,8 +22,7 @@ from perimeter.journal.database import SCHEMA_VERSION
 from perimeter.journal.store import DATABASE_NAME, Store
 
 SET_ASIDE = "replaced"
-_NAME = "perimeter-backup-"
-_NOT_DATA = {"locks", "logs", "studies", SET_ASIDE}  # a study's checkpoints can be computed again
+KEPT_FOLDERS = ("inputs", "normals", "patterns", "profiles")  # what a user could not make again
 _DATABASE_FILES = [DATABASE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")]
 
 
@@ -41,7 +40,7 @@ def back_up(target: str | os.PathLike[str], *, store: Store | None = None) -> Ba
     """Write a new file, or a dated one in a folder. The copy is of one moment, and a running test is not held up."""
     store, path = store or Store(), Path(target)
     if path.is_dir():
-        path = _unused(path, _NAME, ".zip")
+        path = _unused(path, "perimeter-backup-", ".zip")
     if path.exists():
         raise InputError(f"{path} exists, and a backup replaces no file. Give a new name, or a folder.")
     with _scratch(store.home) as folder:
@@ -55,7 +54,7 @@ def back_up(target: str | os.PathLike[str], *, store: Store | None = None) -> Ba
             archive.write(snapshot, DATABASE_NAME)
             for kept in _subfolders(store.home):
                 for inner in sorted(kept.rglob("*")):
-                    if inner.is_file() and not _is_backup(inner):
+                    if inner.is_file():
                         archive.write(inner, inner.relative_to(store.home))
     return Backup(path=path, **counts)
 
@@ -88,11 +87,7 @@ def _scratch(home: Path) -> Iterator[Path]:
 
 
 def _subfolders(home: Path) -> list[Path]:
-    return [path for path in home.iterdir() if path.is_dir() and path.name not in _NOT_DATA and path.name[0] != "."]
-
-
-def _is_backup(path: Path) -> bool:
-    return path.name.startswith(_NAME) or path.parent.name.startswith(".perimeter-")
+    return [home / name for name in KEPT_FOLDERS if (home / name).is_dir()]
 
 
 def _unused(folder: Path, prefix: str, suffix: str = "") -> Path:

@@ -114,7 +114,7 @@ class Outbox:
             association.abort()
             raise PacsError("The PACS hung up, or did not confirm in time.")
         if reply.Status != 0 and reply.Status >> 12 != 0xB:  # Bxxx is "stored, with a warning"
-            comment = f": {reply.ErrorComment}" if reply.get("ErrorComment") else ""
+            comment = f": {reply.ErrorComment!r}" if reply.get("ErrorComment") else ""
             raise PacsError(f"The PACS refused it with the status {reply.Status:04X}{comment}.")
 
     def _failed(self, entry: Waiting, error: Exception) -> None:

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from perimeter.analysis.library import OWN_FOLDER
 from perimeter.core.errors import InputError
-from perimeter.exchange.backup import back_up, restore
+from perimeter.exchange.backup import KEPT_FOLDERS, back_up, restore
 from perimeter.journal.claims import InUseError
 from perimeter.journal.records import Trial
 from perimeter.journal.store import DATABASE_NAME, Store
@@ -107,6 +108,10 @@ def test_a_bad_backup_changes_nothing(store, home, examined, tmp_path):
         with pytest.raises(InputError, match="damaged"):
             restore(tmp_path / "bad.zip", home)
     assert ids_in(home) == {test.id}
+
+
+def test_a_backup_covers_a_clinics_own_normal_values():
+    assert OWN_FOLDER in KEPT_FOLDERS
 
 
 def test_a_backup_replaces_no_file(store):

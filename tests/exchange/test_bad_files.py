@@ -96,6 +96,7 @@ def test_nested_and_expanding_files_are_refused(store, tmp_path, sound_files):
         "c.json": (sound_files["ours.json"].replace(b'"details":{}', deep_details), "nested more than 32"),
         "d.xml": (entities.encode(), "defines entities"),
         "e.xml": (b"<HFA_EXPORT>" + b"<a>" * 100_000, "nested more than 32"),
+        "wide.xml": (b"<HFA_EXPORT>" + b"<a/>" * 1_000_000, "limit of 1,000,000 tags"),
         "f.csv": (b"l1," * MEGABYTE, "line longer than the limit"),
         "g.zip": (b"PK\x03\x04", "unpack"),
     }

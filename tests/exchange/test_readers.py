@@ -53,6 +53,7 @@ def test_dicom_on_an_octopus_scale(store, tmp_path):
 def test_dicom_without_a_credible_scale_is_asked_about(store, tmp_path, luminance):
     dataset = humphrey_dicom()
     dataset.MaximumStimulusLuminance = luminance
+    del dataset.PerformedProtocolCodeSequence[1]  # SITA would show that it is a Humphrey's
     (question,) = import_files(saved(dataset, tmp_path / "a.dcm"), store=store).questions
     assert question.option == "--scale"
 
@@ -190,7 +191,7 @@ def test_sixty_four_columns_could_be_several_patterns(store, tmp_path):
 
 
 def test_a_misspelt_position_is_not_dropped(store, tmp_path):
-    assert "x.9_y21" in refusal(store, table(tmp_path / "a.csv", "p,OD,30,31", header="id,eye,x9_y21,x.9_y21"))
+    assert "x_9_y21" in refusal(store, table(tmp_path / "a.csv", "p,OD,30,31", header="id,eye,x9_y21,X 9 Y21"))
 
 
 def test_dates_are_settled_by_their_column_or_asked_about(store, tmp_path):

@@ -75,7 +75,7 @@ def _read_test(source: Source, dataset: Dataset) -> Finding:
         laterality = text(dataset, "MeasurementLaterality") or text(dataset, "Laterality")
         eye = values.parse_one_eye(laterality) if laterality else source.eye()
         ours = Remainder.read(elements.private_text(dataset, codes.REMAINDER_ELEMENT))
-        scale_asb = _scale_asb(source, dataset)
+        scale_asb = _scale_asb(source, dataset, protocol)
         sites = sites_of(dataset, eye)
         locations = [reading_at(point, site, scale_asb) for point, site in sites]
         if not (ours and ours.pattern.startswith("custom")):
@@ -131,10 +131,11 @@ def _marked_simulated(dataset: Dataset) -> bool:
     return described or text(dataset, "QualityControlSubject") == "YES"
 
 
-def _scale_asb(source: Source, dataset: Dataset) -> float:
+def _scale_asb(source: Source, dataset: Dataset, protocol: dict[str, str]) -> float:
     brightest_cd_m2 = number(dataset, "MaximumStimulusLuminance")
     if not brightest_cd_m2 or brightest_cd_m2 < 0 or brightest_cd_m2 in (4000, 10000):  # apostilbs, by the look of it
-        return source.scale_asb()
+        humphrey = protocol.get("strategy", "").startswith("SITA")  # which runs on no other instrument
+        return STANDARD_SCALE_ASB if humphrey else source.scale_asb()
     return float(f"{brightest_cd_m2 * math.pi:.3g}")
 
 

@@ -32,7 +32,7 @@ def sites_of(dataset: Dataset, eye: Eye) -> list[tuple[Point, Dataset]]:
 
 
 def reading_at(point: Point, site: Dataset, scale_asb: float) -> Reading:
-    result, level_db = text(site, "StimulusResults"), number(site, "SensitivityValue")
+    result, level_db = text(site, "StimulusResults") or "SEEN", number(site, "SensitivityValue")
     if result == "NOT SEEN":
         retest_db = number(site, "RetestSensitivityValue") if text(site, "RetestStimulusSeen") == "YES" else None
         if retest_db is None:

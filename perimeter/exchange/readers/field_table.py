@@ -41,9 +41,7 @@ class _TableReader:
         self._format = "table"
         self._columns = point_columns(table.columns)
         self._td_columns = point_columns(table.columns, "td_")
-        if self._columns:
-            layouts.refuse_misspelt_positions(table)
-        else:
+        if not self._columns:
             self._find_numbered_columns(table)
         layouts.refuse_deviations(table, list(self._columns.values()))
         pattern = pattern_of(self._columns.keys() - {FOVEA} or self._columns)

@@ -31,6 +31,7 @@ from perimeter.exchange.readers.findings import (
 from perimeter.journal.records import Rate
 
 MAX_XML_MB = 16
+MAX_TAGS = 1_000_000  # some hundreds of tests
 _EYES = {"1": Eye.OD, "0": Eye.OS}
 _NOT_SEEN = 2
 _STRATEGIES = {"SS": "SITA Standard", "SF": "SITA Fast", "FT": "Full Threshold", "FP": "FastPac", "SSW": "SITA SWAP"}
@@ -54,6 +55,8 @@ def read_hfa_xml(source: Source) -> Iterator[Entry]:
 
 
 def _parsed(text: str) -> Element:
+    if text.count("<") > MAX_TAGS:
+        raise InputError(f"it has more than the limit of {MAX_TAGS:,} tags")
     depth = 0
     try:
         for event, element in ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end")):

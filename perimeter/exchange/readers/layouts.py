@@ -38,14 +38,6 @@ def sensitivity_columns(table: Table, prefix: str) -> list[str]:
     return columns
 
 
-def refuse_misspelt_positions(table: Table) -> None:
-    """Or their locations would be left out in silence."""
-    understood = set(point_columns(table.columns).values())
-    for column in table.columns:
-        if column not in understood and re.fullmatch(r"x[\W_]*\d[\W\d_]*y[\W_]*\d[\W\d_]*", column):
-            raise InputError(f"the column {column} names no clear position. Write it like x-9_y21")
-
-
 def numbering(name: str, count: int) -> Sequence[Point] | None:
     """A standard pattern in this many columns: as printed, without the blind spot, or with or without the fovea."""
     printed = PRINTED_POINTS[name]
