@@ -17,17 +17,19 @@ _GAPS = "For what a file does not say"
 _MOST_LINES = 20
 
 
-def _gap(help: str, metavar: str | None = None) -> object:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel=_GAPS)
+def _gap(help: str, metavar: str | None = None, flag: str | None = None) -> object:
+    return typer.Option(*filter(None, [flag]), help=help, metavar=metavar, rich_help_panel=_GAPS)
 
 
 @app.command("import", rich_help_panel="Records")
 def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")],
     patient: Annotated[str | None, _gap("The ID of the one person in a file that gives none.", "ID")] = None,
-    ids_from_names: Annotated[bool, _gap("Make missing IDs from name and birth date.")] = False,
+    ids_from_names: Annotated[
+        bool, _gap("Make missing IDs from name and birth date.", flag="--ids-from-names")
+    ] = False,
     id_prefix: Annotated[str | None, _gap("Put this before every ID, to keep a source's patients apart.")] = None,
-    same_patients: Annotated[bool, _gap("IDs that are in use here mean the same people.")] = False,
+    same_patients: Annotated[bool, _gap("IDs in use here mean the same people.", flag="--same-patients")] = False,
     eye: Annotated[str | None, _gap("The eye.", "OD|OS")] = None,
     scale: Annotated[float | None, _gap("Apostilbs at 0 dB, such as 4000 or 10000.", "ASB")] = None,
     pattern: Annotated[str | None, _gap("A pattern's name, or a CSV of x and y in the columns' order.")] = None,
