@@ -66,6 +66,6 @@ def pairs_of(points: tuple[Point, ...]) -> Pairs:
     """For two locations with none between them, the nearest to their midpoint are those two themselves."""
     points_deg, apart_deg = np.array(points, float), distances_deg(points)
     away_deg, nearest = KDTree(points_deg).query((points_deg[:, None] + points_deg) / 2, k=MOST_TIES)
-    tied = np.where(np.diff(away_deg, prepend=np.asarray(away_deg)[..., :1]).cumsum(axis=-1) <= TIE, nearest, NOBODY)
+    tied = np.where(away_deg <= np.min(away_deg, axis=-1, keepdims=True) + TIE, nearest, NOBODY)
     in_order = -np.sort(-tied)  # the tree's order of ties is its own affair
     return Pairs(1 / np.where(apart_deg > 0, apart_deg, np.inf), in_order.astype(np.int16))

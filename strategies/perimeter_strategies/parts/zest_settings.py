@@ -1,4 +1,4 @@
-"""The settings of every strategy that runs ZEST at each location."""
+"""The settings of the Bayesian strategies, from the prior and likelihood that all share to those of ZEST itself."""
 
 import math
 from copy import copy

@@ -10,19 +10,20 @@ from perimeter.core.errors import InputError
 from perimeter.strategy.cohort import Cohort
 from perimeter_strategies.parts.priors import Priors
 from perimeter_strategies.parts.zest_settings import InformedSettings, revised_default
-from perimeter_strategies.priors.tables import CENTRES_DB, with_blindness, with_floor
+from perimeter_strategies.priors.tables import with_blindness, with_floor
 from perimeter_strategies.structural.model import load_structure
 from perimeter_strategies.zest.spatial import NeighbourSettings, SpatialState, SpatialZest
 from perimeter_strategies.zest.standard import Zest, ZestState
 
 STRUCTURE = frozenset({"predicted", "rnfl"})
+USUAL_UP_TO_DB = 33
 FLOOR_ABOVE = 0.1
 
 
 class StructuralSettings(InformedSettings):
     stop_value: float = revised_default("stop_value", 1.7)
     prior_floor: float = Field(0.0025, ge=0, le=0.1)
-    """The least probability of any threshold below the prediction; above it, a tenth of this."""
+    """The least probability of any threshold up to 33 dB, whatever is predicted; above that, a tenth of it."""
     blind_share: float = Field(0.11, ge=0, le=1)
     """The weight of a peak at 0 dB in every prior, for absolute defects that an OCT of the disc cannot foresee."""
     model: Path | None = None
@@ -48,7 +49,7 @@ def structural_priors(cohort: Cohort, settings: StructuralSettings) -> Priors:
     if np.isnan(predicted_db).all(axis=1).any():
         raise InputError(f"The predicted field has none of the locations of {cohort.pattern.name}.")
     domain_db = settings.domain_db
-    floor = settings.prior_floor * np.where(domain_db < CENTRES_DB[:, None], 1, FLOOR_ABOVE)
+    floor = settings.prior_floor * np.where(domain_db <= USUAL_UP_TO_DB, 1, FLOOR_ABOVE)
     table = with_blindness(with_floor(structure.prior_table(domain_db), floor), domain_db, settings.blind_share)
     return Priors.of(cohort, settings).informed_by(predicted_db, table)
 
