@@ -22,7 +22,7 @@ from perimeter.journal.database import SCHEMA_VERSION
 from perimeter.journal.store import DATABASE_NAME, Store
 
 SET_ASIDE = "replaced"
-KEPT_FOLDERS = ("inputs", "normals", "patterns", "profiles")  # what a user could not make again
+KEPT_FOLDERS = ("inputs", "models", "normals", "patterns", "profiles")  # what a user could not make again
 _DATABASE_FILES = [DATABASE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")]
 
 

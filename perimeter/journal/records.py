@@ -1,10 +1,11 @@
 """What the journal holds. A test is one record whether we ran it or imported it."""
 
+import re
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from perimeter.core.geometry import Eye
 from perimeter.core.readings import Reading
@@ -14,11 +15,18 @@ from perimeter.device.interface import Gaze
 DAYS_A_YEAR = 365.25
 MAX_AGE_YEARS = 125
 AGE_TOLERANCE_YEARS = 1.5  # people and files give ages in whole years
-_NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+
+
+def _one_line(text: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError("must not hold a line break, tab or other control character")
+    return text
+
+
 PatientId = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=_NO_CONTROL_CHARACTERS)
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64), AfterValidator(_one_line)
 ]
-Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=_NO_CONTROL_CHARACTERS)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), AfterValidator(_one_line)]
 AgeYears = Annotated[float, Field(ge=0, le=MAX_AGE_YEARS)]
 
 

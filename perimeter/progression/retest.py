@@ -70,4 +70,5 @@ def standard_retest() -> Retest:
 
 def retest_in(home: Path) -> Retest:
     """A clinic's own model, if its data folder holds one."""
-    return read_retest(home / FILE_NAME) if (home / FILE_NAME).exists() else standard_retest()
+    own = home / "models" / FILE_NAME
+    return read_retest(own) if own.exists() else standard_retest()

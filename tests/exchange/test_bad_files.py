@@ -99,6 +99,8 @@ def test_nested_and_expanding_files_are_refused(store, tmp_path, sound_files):
         "wide.xml": (b"<HFA_EXPORT>" + b"<a/>" * 1_000_000, "limit of 1,000,000 tags"),
         "f.csv": (b"l1," * MEGABYTE, "line longer than the limit"),
         "g.zip": (b"PK\x03\x04", "unpack"),
+        "h.dcm": (sound_files["humphrey.dcm"] + sequence * 20_001, "limit of 20,000 sequence items"),
+        "i.json": (b'{"hvf":[' + b"[]," * 10_000_000, "limit of 10,000,000 lists"),
     }
     for name, (content, cause) in cases.items():
         (tmp_path / name).write_bytes(content)

@@ -6,6 +6,7 @@ from matplotlib.text import Text
 from pypdf import PdfReader
 
 from perimeter.core.errors import InputError
+from perimeter.core.home import data_folder
 from perimeter.journal.records import Patient
 from perimeter.journal.store import Store
 from perimeter.printout.page import Box, Page
@@ -101,9 +102,9 @@ def test_simulated_tests_never_mix_with_real_ones(store):
 def test_a_clinics_own_retest_model_takes_over(store):
     usual = progression(stored(store, series(3)), "P1", "OD").bayes
     model = standard_retest().model_dump() | {"scatter": {"sd_db": 2, "freedom": 3}}
-    (store.home / FILE_NAME).write_text(json.dumps(model), encoding="utf-8")
+    (data_folder("models") / FILE_NAME).write_text(json.dumps(model), encoding="utf-8")
     assert progression(store, "P1", "OD").bayes.low < 2 * usual.low
-    (store.home / FILE_NAME).write_text("[]", encoding="utf-8")
+    (data_folder("models") / FILE_NAME).write_text("[]", encoding="utf-8")
     with pytest.raises(InputError, match="fit retest"):
         progression(store, "P1", "OD")
 

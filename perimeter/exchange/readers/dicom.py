@@ -33,6 +33,8 @@ from perimeter.exchange.remainder import Remainder
 from perimeter.journal.records import Rate
 
 MAX_DICOM_MB = 4
+MAX_ITEMS = 20_000  # a point takes up to three
+_ITEM_TAGS = (b"\xfe\xff\x00\xe0", b"\xff\xfe\xe0\x00")  # in either byte order
 _FIELD_CLASS = uid.OphthalmicVisualFieldStaticPerimetryMeasurementsStorage
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
@@ -52,6 +54,8 @@ def _open(path: Path) -> Dataset:
         if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:  # it could unpack to any size
             raise InputError("it is deflated. Export it without compression")
     refuse_oversized(path, MAX_DICOM_MB)
+    if sum(map(path.read_bytes().count, _ITEM_TAGS)) > MAX_ITEMS:
+        raise InputError(f"it has more than the limit of {MAX_ITEMS:,} sequence items")
     dataset = dcmread(path, force=True)
     if "SOPClassUID" not in dataset:
         raise InputError("it is cut short" if has_preamble else "it is not a DICOM file")

@@ -27,6 +27,7 @@ from perimeter.exchange.readers.findings import (
 from perimeter.exchange.readers.values import sex_of
 
 MAX_JSON_MB = 256
+MAX_CONTAINERS = 10_000_000  # an empty list takes twenty times its size once parsed
 _NO_POINT = 100
 
 
@@ -35,6 +36,8 @@ def read_json(source: Source) -> Iterator[Entry]:
     text = read_text(source.path, MAX_JSON_MB)
     if f'"{FORMAT}"' not in text and '"hvf' not in text:
         raise NoFieldsError("it is JSON, but neither Perimeter's export nor UWHVF's")
+    if text.count("[") + text.count("{") > MAX_CONTAINERS:
+        raise InputError(f"it has more than the limit of {MAX_CONTAINERS:,} lists and objects")
     try:
         document = from_json(text)
     except ValueError as error:
