@@ -70,9 +70,9 @@ def repeats_for(fields: Path, strategy: str, seconds: float) -> int:
     perimeter.simulate(fields, strategy, eyes=1)
     repeats = 1
     while True:
-        started_s = time.perf_counter()
+        started_s = sum(os.times()[:4])  # our CPU time and our workers'
         perimeter.simulate(fields, strategy, repeats=repeats, workers=1)
-        if (spent_s := time.perf_counter() - started_s) > 1:
+        if (spent_s := sum(os.times()[:4]) - started_s) > 2:
             return max(1, round(repeats * seconds / spent_s))
         repeats *= 4
 

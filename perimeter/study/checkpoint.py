@@ -51,6 +51,8 @@ class Checkpoint:
             else:
                 self._totals_path.unlink(missing_ok=True)
                 self._rows_path.unlink(missing_ok=True)
+                with suppress(PermissionError):  # Windows keeps a held lock, and removes it on release
+                    Path(self._lock.lock_file).unlink(missing_ok=True)
         finally:
             self._lock.release()
 

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from perimeter.study.summary import Curve, Interval, Summary
+from perimeter.study.summary import Curve, Summary
 
 MIN_LOCATIONS = 10  # a mean over fewer is mostly noise
 _PANEL_INCHES = (5.2, 3.9)
@@ -68,14 +67,10 @@ def _curves(axes: Axes, curves: dict[str, Curve], x_label: str) -> None:
 def _against_presentations(axes: Axes, summaries: Sequence[Summary]) -> None:
     for index, summary in enumerate(summaries):
         colour, marker = _look(index)
-        x_arms, y_arms = (_arms(summary.intervals[name]) for name in ("presentations", "mae"))
-        axes.errorbar(summary.presentations, summary.mae, y_arms, x_arms, color=colour, alpha=0.35, linewidth=1)
+        x_margin, y_margin = (summary.intervals[name].margin for name in ("presentations", "mae"))
+        axes.errorbar(summary.presentations, summary.mae, y_margin, x_margin, color=colour, alpha=0.35, linewidth=1)
         axes.plot(summary.presentations, summary.mae, color=colour, marker=marker, linestyle="", label=summary.strategy)
     axes.set_xlabel("Presentations a test")
-
-
-def _arms(interval: Interval) -> float:
-    return np.nan if interval.high is None else interval.high - interval.mean
 
 
 def _look(index: int) -> tuple[tuple[float, ...], str]:

@@ -89,6 +89,8 @@ def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequen
     random = np.random.default_rng(seed)
     rows_of = table.rows_by_eye()
     keys = _chosen_eyes(cohort, table, random)
+    if len(rows_of) < len(table.eyes) and Eye.OS not in table.eyes:
+        note(f"{table.source} names no left eye, so all of a patient's rows are taken as tests of one eye.")
     first_rows = [rows_of[key][0] for key in keys]
     pattern = load_pattern(cohort.pattern or table.pattern)
     points = pattern.points

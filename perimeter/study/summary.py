@@ -22,6 +22,10 @@ class Interval(NamedTuple):
     low: float | None  # None with a single test
     high: float | None
 
+    @property
+    def margin(self) -> float | None:
+        return None if self.high is None else self.high - self.mean
+
 
 class Curve(NamedTuple):
     """Means over the locations at each whole dB of true sensitivity or Max_d."""

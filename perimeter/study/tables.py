@@ -36,22 +36,23 @@ def tables(study: Study, summaries: Sequence[Summary]) -> Iterator[Table]:
 def _comparison(circumstances: str, summaries: list[Summary]) -> Table:
     first = summaries[0]
     table = _table(
-        f"{circumstances}: {first.tests:,} tests of {first.eyes:,} eyes; means and 95% intervals",
+        f"{circumstances}: {first.tests:,} tests of {first.eyes:,} eyes; 95% intervals",
         ["Strategy"],
         [_HEADINGS[name] for name in first.intervals],
     )
     for summary in summaries:
         table.add_row(Text(summary.strategy), *(_cell(*item) for item in summary.intervals.items()))
-    table.add_section()
+    if len(summaries) > 1:
+        table.add_section()
+        table.add_row(Text(f"Minus {first.strategy}", style="bold"))
     for summary in summaries[1:]:
-        differences = (_cell(*item, sign="+") for item in summary.versus_first.items())
-        table.add_row(Text(f"{summary.strategy} − {first.strategy}"), *differences)
+        table.add_row(Text(summary.strategy), *(_cell(*item, sign="+") for item in summary.versus_first.items()))
     return table
 
 
 def _cell(name: str, interval: Interval, sign: str = "") -> str:
-    mean, *bounds = (_number(name, value, sign) for value in interval if value is not None)
-    return f"{mean}\n[dim]{', '.join(bounds)}" if bounds else mean
+    margin = "" if interval.margin is None else f" [dim]±{_number(name, interval.margin)}"
+    return _number(name, interval.mean, sign) + margin
 
 
 def _number(name: str, value: float, sign: str = "") -> str:
@@ -75,7 +76,9 @@ def _describes(published: Published, summary: Summary) -> bool:
 
 
 def _table(title: str, names: list[str], figures: list[str]) -> Table:
-    table = Table(title=Text(title, style="bold"), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        title=Text(title, style="bold"), title_justify="left", box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False
+    )
     for heading in names:
         table.add_column(heading, overflow="fold")
     for heading in figures:

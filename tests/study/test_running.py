@@ -40,7 +40,7 @@ def test_an_interrupted_study_goes_on_and_ends_as_if_it_had_not_stopped(fields, 
     assert run(on_progress=lambda done, total: counts.append(done), on_note=notes.append, workers=1) == straight
     assert 500 <= counts[0] < counts[-1] == 960
     assert notes[-1] == f"Going on from {counts[0]} of 960 tests."
-    assert {path.suffix for path in (home / "studies").iterdir()} <= {".lock"}
+    assert not list((home / "studies").iterdir())
 
 
 @pytest.mark.parametrize("difference", ["file", "seed", "setting", "damage"])
