@@ -31,6 +31,7 @@ class FullThresholdSettings(StartSettings):
 
 class Rules(NamedTuple):
     levels_db: Floats
+    least_step_db: float  # on a coarse device, a smaller step would stay at one level for ever
     full_threshold: bool = False
     report_first: bool = False
     carry_last_answer: bool = False
@@ -111,17 +112,21 @@ def _learn(state: StaircaseState, location: int, level_db: float, seen: bool) ->
     elif is_reversed:
         _conclude_or_repeat(state, location)
     else:
-        step_db = LATER_STEP_DB if stairs.reversals[location] else FIRST_STEP_DB
+        step_db = max(LATER_STEP_DB if stairs.reversals[location] else FIRST_STEP_DB, rules.least_step_db)
         stairs.next_db[location] = _showable_db(state, level_db + (step_db if seen else -step_db))
-        if not (rules.report_first and stairs.repeats[location]):
-            stairs.results_db[location] = level_db
+        _report(state, location, level_db)
     stairs.last_db[location] = level_db
 
 
 @kernel
-def _conclude(state: StaircaseState, location: int, result_db: float) -> None:
+def _report(state: StaircaseState, location: int, result_db: float) -> None:
     if not (state.rules.report_first and state.stairs.repeats[location]):
         state.stairs.results_db[location] = result_db
+
+
+@kernel
+def _conclude(state: StaircaseState, location: int, result_db: float) -> None:
+    _report(state, location, result_db)
     finish(state.pool, location)
 
 
@@ -158,7 +163,8 @@ class FourTwo(PooledStrategy):
 
     @classmethod
     def prepare(cls, cohort: Cohort, settings: Any) -> StaircaseState:
-        return _state(cohort, Rules(settings.showable_db(cohort.levels)), Growth.of(cohort, settings, in_waves=False))
+        rules = Rules(settings.showable_db(cohort.levels), float(cohort.levels.step_db))
+        return _state(cohort, rules, Growth.of(cohort, settings, in_waves=False))
 
 
 class FullThreshold(FourTwo):
@@ -170,6 +176,7 @@ class FullThreshold(FourTwo):
     def prepare(cls, cohort: Cohort, settings: Any) -> StaircaseState:
         rules = Rules(
             settings.showable_db(cohort.levels),
+            float(cohort.levels.step_db),
             full_threshold=True,
             report_first=settings.report == "first",
             carry_last_answer=settings.carry_last_answer,

@@ -11,6 +11,7 @@ from perimeter.core.errors import InputError
 from perimeter.core.field_tables import read_fields
 from perimeter.core.patterns import PATTERNS, Pattern
 from perimeter.core.readings import State
+from perimeter.core.units import Levels
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.cohort import Cohort
 from perimeter.strategy.interface import Answer
@@ -238,3 +239,11 @@ def test_constant_stimuli_recover_a_known_seeing_curve():
 def test_bad_settings_are_refused_by_name(name, options, complaint):
     with pytest.raises(InputError, match=complaint):
         start(name, **options)
+
+
+@pytest.mark.parametrize("name", ["four-two", "full-threshold"])
+def test_a_staircase_ends_on_a_device_with_coarse_steps(name):
+    test = start(name, ONE_POINT, levels=Levels(0, 50, 5), start_db=25)
+    for seen in [False] + [True] * 6:
+        test.update(seen)
+    assert test.propose() is None

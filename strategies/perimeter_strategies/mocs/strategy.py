@@ -126,12 +126,10 @@ class ConstantStimuli(Strategy):
         return Reading(*point, threshold_db, State.MEASURED, low_db, high_db)
 
     def details(self) -> dict[str, Any]:
-        curves = [
-            {"x": x, "y": y, **self._curve(location)._asdict()}
-            | {"levels_db": levels_db, "shown": counts.sum(axis=0).tolist(), "seen": counts[1].tolist()}
-            for location, ((x, y), levels_db, counts) in enumerate(
-                zip(self.context.pattern.points, self._levels_db, self._counts, strict=True)
-            )
-            if counts.any()
-        ]
+        curves = []
+        for location, (x, y) in enumerate(self.context.pattern.points):
+            if (counts := self._counts[location]).any():
+                tallies = {"shown": counts.sum(axis=0).tolist(), "seen": counts[1].tolist()}
+                fitted = self._curve(location)._asdict()
+                curves.append({"x": x, "y": y, "levels_db": self._levels_db[location], **tallies, **fitted})
         return {"seeing_curves": curves}
