@@ -21,6 +21,7 @@ from perimeter.core.field_tables import Floats
 # Jitter, so that the tails do not end at the most extreme eye that happened to be sampled.
 _HEIGHT_JITTER_SDS = 0.3
 _TEXTURE_JITTER = 0.1
+_MIN_RETESTED_EYES = 10
 # Retests cannot tell a strategy's noise from the eye's own change between days, which any strategy would meet too.
 # Sharing it evenly keeps the limits close whichever is the larger part.
 _STRATEGY_SHARE_OF_RETEST_VARIANCE = 0.5
@@ -113,14 +114,14 @@ def _without_noise(textures: Floats, fields: HealthyFields) -> Floats:
     modes = np.linalg.eigh(nearness).eigenvectors  # [location, mode], from rough to smooth
     amplitudes = textures @ modes
     noise = _STRATEGY_SHARE_OF_RETEST_VARIANCE * _retest_variance(amplitudes[:, : len(modes) // 2], fields.eyes)
-    variances = np.maximum(fields.weights @ amplitudes**2, noise)
+    variances = np.maximum(fields.weights @ amplitudes**2, noise + 1e-9)
     return np.asarray(amplitudes * np.sqrt(1 - noise / variances) @ modes.T)
 
 
 def _retest_variance(rough_amplitudes: Floats, eyes: Sequence[Hashable]) -> float:
-    """What differs both between neighbours and between visits. With no retests, all roughness stands for it."""
+    """What differs both between neighbours and between visits. With too few retests to tell, none."""
     rows_of: dict[Hashable, list[int]] = {}
     for row, eye in enumerate(eyes):
         rows_of.setdefault(eye, []).append(row)
     retests = [rough_amplitudes[rows].var(axis=0, ddof=1).mean() for rows in rows_of.values() if len(rows) > 1]
-    return max(1e-6, float(np.mean(retests if len(retests) >= 10 else rough_amplitudes**2)))
+    return float(np.mean(retests)) if len(retests) >= _MIN_RETESTED_EYES else 0

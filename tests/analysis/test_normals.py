@@ -18,6 +18,9 @@ from perimeter.core.geometry import Eye
 from perimeter.core.home import data_folder
 from perimeter.core.patterns import PATTERNS
 from perimeter.core.plugins import installed
+from perimeter.device.profile import load_profile
+from perimeter.examination.examination import Examination
+from perimeter.examination.order import Order
 from perimeter.journal.records import Conditions
 from tests.analysis.fields import NORMALS, field_test
 from tests.support import run_command, shared
@@ -154,3 +157,11 @@ def test_held_out_healthy_eyes_have_one_point_in_twenty_flagged():
     assert list(results) == ["SITA Standard, real tests", "zest"]
     for analyses in results.values():
         assert percentages(analyses)[:2] == pytest.approx([5, 5], abs=2)
+
+
+def test_a_live_test_finds_the_limits_of_its_strategy(store):
+    profile = load_profile("sim-henson", overrides={"options": {"field": "healthy"}})
+    order = Order(patient="P1", eye="OS", age_years=60, profile=profile, strategy="ZEST", seed=1)
+    analysis = analyse(Examination(order, store=store, gap_ms=0).run())
+    assert (analysis.limits, analysis.caveats) == ("zest", [])
+    assert abs(analysis.md_db) < 2
