@@ -1,5 +1,6 @@
 """What a study compares: every strategy, on every cohort, with every observer and every change at retest."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +23,7 @@ ALL_OBSERVERS = "all"
 PAPERS = Path(__file__).parent / "papers"
 
 Rate = Annotated[float, Field(ge=0, le=1)]
-FilePath = Annotated[Path, AfterValidator(Path.expanduser)]
+FilePath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111 (pathlib raises on ~typo)
 Figure = Literal["presentations", "per_location", "seconds", "mae", "rmse", "bias", "median_error", "median_edge_error"]
 
 

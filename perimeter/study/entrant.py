@@ -57,7 +57,7 @@ class Entrant:
         except (OSError, TypeError):  # typed into a notebook
             yield self._pickled
         for value in self.arm.settings.values():
-            with suppress(OSError, TypeError, ValueError):
+            with suppress(OSError, TypeError, ValueError, RuntimeError):
                 yield Path(value).expanduser().read_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:

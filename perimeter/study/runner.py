@@ -3,8 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -57,7 +56,7 @@ class Runner:
                 if not waiting:
                     break
                 condition, future = waiting.popleft()
-                finished = self._result(future, patience_s)
+                finished = self._result(future, pool, patience_s)
                 self._checkpoint.add(condition, finished.tests, finished.tally, finished.rows)
                 self._resize(finished)
                 advanced()
@@ -82,18 +81,21 @@ class Runner:
         fitting = int(finished.tests * BLOCK_S / max(finished.cpu_s, 1e-3))
         self._block_tests = max(fitting, 1)
 
-    def _result(self, future: Future[Finished], patience_s: float | None) -> Finished:
+    def _result(self, future: Future[Finished], pool: Pool, patience_s: float | None) -> Finished:
         waited_s = 0.0
-        while patience_s is None or waited_s < patience_s:
-            with suppress(TimeoutError):
-                future.exception(timeout=_WAKE_S)
-            if future.done():
-                return future.result()
+        while not wait([future], timeout=_WAKE_S).done:
             waited_s += _WAKE_S
-        raise StrategyError(
-            f"{self._label} finished no test in {patience_s:g} s, and seems to hang. "
-            "If it is only slow, raise `patience_s` (--patience-s)."
-        )
+            if future.cancelled() or not pool.is_connected():
+                raise CancelledError
+            if patience_s is not None and waited_s >= patience_s:
+                raise StrategyError(
+                    f"{self._label} finished no test in {patience_s:g} s, and seems to hang. "
+                    "If it is only slow, raise `patience_s` (--patience-s)."
+                )
+        error = future.exception()
+        if error is None or isinstance(error, PerimeterError | BrokenExecutor):
+            return future.result()
+        raise StrategyError(f"{self._label} failed on a worker: {type(error).__name__}: {error}") from error
 
 
 def _end_of_shared_model(whole: Block, start: int) -> int:

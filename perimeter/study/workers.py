@@ -24,6 +24,7 @@ _ONE_THREAD_EACH = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OM
 class Pool(NamedTuple):
     submit: Callable[[Callable[[], Any]], Future[Any]]
     workers: int
+    is_connected: Callable[[], bool] = lambda: True
 
 
 def usable_cores() -> int:
@@ -131,14 +132,17 @@ def cluster(address: str) -> Iterator[Pool]:
             raise PerimeterError(f"No worker joined {address} within {FIRST_WORKER_LIMIT_S} s.") from error
         executor = client.get_executor(pure=False)
 
+        def is_connected() -> bool:
+            return bool(client.status == "running")
+
         def submit(job: Callable[[], Any]) -> Future[Any]:
             """As bytes, or else the scheduler would open each job and load its strategy."""
-            if client.status != "running":
+            if not is_connected():
                 raise CancelledError
             future: Future[Any] = executor.submit(_run_pickled, pickle.dumps(job))
             return future
 
-        yield Pool(submit, sum(client.nthreads().values()))
+        yield Pool(submit, sum(client.nthreads().values()), is_connected)
 
 
 def _run_pickled(job: bytes) -> Any:

@@ -114,6 +114,7 @@ def test_ctrl_c_and_a_kill_lose_nothing_and_leave_no_worker(fields, tmp_path):
         ("1 / 0", "screener.py.*ZeroDivisionError"),
         ("return perimeter.Ask(3, 3, 99)", "99 dB at .3, 3., which cannot be shown"),
         ("while True: pass", "finished no test in 3 s, and seems to hang"),
+        ("raise KeyboardInterrupt", "screener.py failed.*KeyboardInterrupt"),
         ("os._exit(1)", "A worker died while it ran .*screener.py"),
     ],
 )
