@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import date
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from tests.progression.eyes import series
 GAP_MS = 300
 STIMULI = 90  # as many as the console's wire trace holds
 STALLED_PAGES = 8
+IMPORTED_FIELDS = 30_000
 STORED_TESTS = (1_000, 100_000)
 TESTS_A_PATIENT = 5
 REPEATS = 15
@@ -52,12 +53,15 @@ def without_rest(task):
     thread.join()
 
 
-def import_new_fields(console, numbers=count()):  # noqa: B008 (one count for the whole run)
-    table = "\n".join([HEADER, *(row(f"imported {next(numbers)}") for _ in range(2000))])
+@contextmanager
+def importing(console):
+    table = "\n".join([HEADER, *(row(f"imported {number}") for number in range(IMPORTED_FIELDS))])
     job = console.post("import/open")
     console.http.put("import/file", params={"job": job, "name": "fields.csv"}, content=table)
     console.post("import/read", job=job)
-    eventually(lambda: console.get("import")["job"]["phase"] == "done")
+    eventually(lambda: console.get("import")["job"]["progress"])
+    yield
+    console.post("import/close")
 
 
 def lateness_ms(console, address):
@@ -80,7 +84,7 @@ def time_stimuli(home):
             "one page, reading": nullcontext(),
             f"{STALLED_PAGES} stalled pages too": stalled_pages(console),
             "printing without rest": without_rest(lambda: console.http.get("report", params={"test": printed.id})),
-            "importing without rest": without_rest(lambda: import_new_fields(console)),
+            "an import under way": importing(console),
         }
         print(f"{'Lateness of a stimulus, ms':30}{'median':>8}{'95th':>8}{'worst':>8}")
         for name, condition in conditions.items():

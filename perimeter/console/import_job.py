@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +15,7 @@ from perimeter.exchange.report import ImportReport, Progress, Remark
 from perimeter.journal.store import Store
 
 MAX_FILES = 100_000
+_WAIT_STEP_S = 0.2
 
 
 class Phase(StrEnum):
@@ -27,7 +29,7 @@ class _Discarded(Exception):  # noqa: N818 (an operator's choice, not an error)
 
 
 class ImportJob:
-    def __init__(self, store: Store, on_done: Callable[[], None]) -> None:
+    def __init__(self, store: Store, *, must_wait: Callable[[], bool], on_done: Callable[[], None]) -> None:
         self.id = secrets.token_hex(6)
         self.phase = Phase.RECEIVING
         self.progress: Progress | None = None
@@ -35,7 +37,7 @@ class ImportJob:
         self.unsent: list[Remark] = []  # files that the page could not send
         self.failure = ""
         self.given_names: dict[str, str] = {}  # each file as the user knows it, by its path here
-        self._store, self._on_done = store, on_done
+        self._store, self._must_wait, self._on_done = store, must_wait, on_done
         self._scratch = Scratch(store)
         self._folders: dict[str, Path] = {}
         self._loose: list[Path] = []
@@ -95,9 +97,12 @@ class ImportJob:
             self._on_done()
 
     def _note_progress(self, progress: Progress) -> None:
+        """Called between transactions, which a live test would have to wait for to store an answer."""
+        self.progress = progress
+        while self._must_wait() and not self._discarded:
+            time.sleep(_WAIT_STEP_S)
         if self._discarded:
             raise _Discarded
-        self.progress = progress
 
 
 def _continued(earlier: ImportReport, again: ImportReport) -> ImportReport:

@@ -34,9 +34,11 @@ def serve(store: Store, *, port: int, announce: Callable[[str], None]) -> None:
 
 def _listen(port: int) -> socket.socket:
     try:
-        return socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise PerimeterError(f"The console cannot use port {port}. Choose another, or leave out --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an acknowledgement
+    return listener
 
 
 def _configured(app: ASGIApp) -> uvicorn.Config:

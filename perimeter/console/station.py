@@ -66,6 +66,9 @@ class Station:
             return False
         return sitting.examination.command(command)
 
+    def is_testing(self) -> bool:
+        return self.sitting is not None and not self.sitting.examination.snapshot.ended
+
     def close(self) -> None:
         if self.command(Command.INTERRUPT) and self._worker:
             self._worker.join(WIND_DOWN_S)
@@ -82,7 +85,7 @@ class Station:
             yield
 
     def _refuse_during_test(self) -> None:
-        if self.sitting and not self.sitting.examination.snapshot.ended:
+        if self.is_testing():
             raise InUseError("A test is in progress. Finish or stop that one first.")
 
     def _run(self, examination: Examination) -> int:

@@ -4,7 +4,7 @@ import re
 import secrets
 import shutil
 from contextlib import ExitStack
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from starlette.requests import Request
 
@@ -13,6 +13,7 @@ from perimeter.core.home import data_folder
 from perimeter.journal.store import Store
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+_WINDOWS_DEVICE = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 _LONGEST_NAME_BYTES = 200
 
 
@@ -37,7 +38,7 @@ class Scratch:
 def safe_name(name: str) -> str:
     """A single file name that every system accepts, as near to the user's as can be."""
     plain = _UNSAFE.sub("_", name).encode(errors="replace")[-_LONGEST_NAME_BYTES:].decode(errors="ignore").strip(". ")
-    return f"_{plain}" if not plain or PureWindowsPath(plain).is_reserved() else plain
+    return f"_{plain}" if not plain or _WINDOWS_DEVICE.fullmatch(plain) else plain
 
 
 async def receive_file(request: Request, path: Path, max_mb: int) -> None:

@@ -73,8 +73,6 @@ def test_a_new_patient_goes_through_both_eyes_with_a_pause_a_reload_and_a_droppe
     with build_emulator("imo", seed=1, settings={"field": "nasal-step", "speed": 20}) as imo:
         box(page, "Device").select_option("quick-imo")
         box(page, "Address").fill(imo.address)
-        box(page, "Strategy").select_option("zest")
-        box(page, "Measure the fovea first").uncheck()
         press(page, "Start right eye")
         expect_stage(page, "Testing")
         page.keyboard.press("Space")
@@ -115,12 +113,13 @@ def test_a_new_patient_goes_through_both_eyes_with_a_pause_a_reload_and_a_droppe
 
 
 def test_two_tabs_agree_while_the_keyboard_runs_the_virtual_patient(page, console):
-    console.post("engineer/patient", speed=5)
+    console.post("engineer/patient", speed=1.5)
     press(page, "Test the virtual patient")
     expect_stage(page, "Testing")
     other = page.context.new_page()
     other.goto(page.url)
-    for tab, key, stage in [(page, "p", "Practice"), (other, "f", "Fovea"), (page, "Space", "Paused")]:
+    keys = [(page, "p", "Practice"), (other, "g", "Testing"), (other, "f", "Fovea"), (page, "Space", "Paused")]
+    for tab, key, stage in keys:
         expect(tab.locator(".stage")).to_be_visible()
         tab.keyboard.press(key)
         expect_stage(page, stage)
@@ -172,6 +171,9 @@ def test_a_misfiled_test_is_moved_and_withdrawn_with_a_record(page, console, sto
     (test,) = stored_series(store, patient, 1)
     console.post("patients", id="right-one", family_name="Zielinski", birth_date="1940-01-01")
     visit(page, console, "result", test=test.id)
+    press(page, "Enlarge: Grey scale")
+    expect(page.get_by_role("dialog").locator(".shaded")).to_have_count(52)
+    press(page, "Close")
     press(page, "Wrong patient?")
     box(page, "Find the right patient").fill("ziel")
     page.get_by_role("radio", name="Zielinski").check()

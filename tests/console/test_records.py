@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from perimeter.console.uploads import safe_name
 from perimeter.exchange.backup import restore
 from perimeter.journal.store import Store
-from tests.console.running import eventually, stored_series
+from tests.console.running import eventually, state_where, stored_series, under_way
 from tests.exchange.files import HEADER, row
 
 
@@ -76,6 +76,19 @@ def test_an_answer_goes_only_to_the_files_that_it_was_given_for(console, store, 
     job = read(console, job["id"], answers={keys["b/scan.csv"]: "OD"}, shared=[keys["b/scan.csv"]])
     assert (job["added"], job["duplicates"], job["questions"]["count"]) == (3, 0, 0)
     assert sorted(test.eye for test in store.summaries(person)) == ["OD", "OD", "OS"]
+
+
+def test_an_import_waits_for_the_test_in_progress(console, store, patient):
+    console.post("engineer/patient", speed=1)
+    with console.page() as page:
+        test = under_way(console, page, "start", answers=0, patient=patient, eye="OD")
+        job = console.post("import/open")
+        console.http.put("import/file", params={"job": job, "name": "a.csv"}, content=f"{HEADER}\n{row(job)}")
+        console.post("import/read", job=job)
+        state_where(page, lambda test: test["findings"]["presentations"])
+        assert not store.patients.get(job)
+        console.post("command", test=test["id"], command="stop")
+    assert eventually(lambda: store.summaries(job))
 
 
 @given(st.text())

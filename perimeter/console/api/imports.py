@@ -46,7 +46,7 @@ def open_job(desk: Desk) -> str:
     if desk.import_job and desk.import_job.phase is Phase.READING:
         raise InputError("Another import is still running. Wait for it to finish.")
     close_job(desk)
-    desk.import_job = ImportJob(desk.store, on_done=desk.note_change)
+    desk.import_job = ImportJob(desk.store, must_wait=desk.station.is_testing, on_done=desk.note_change)
     return desk.import_job.id
 
 

@@ -3,7 +3,7 @@
 import { get } from "../lib/api.js";
 import { h, redrawn } from "../lib/dom.js";
 import { EYES, fixed, signed, testDate } from "../lib/format.js";
-import { keepLoaded } from "../lib/live.js";
+import { keepLoaded, live } from "../lib/live.js";
 import { link } from "../lib/router.js";
 import { button, linkButton } from "../widgets/button.js";
 import { empty, linkRow, table } from "../widgets/layout.js";
@@ -52,7 +52,7 @@ function eyeColumn(about, tests) {
 
 function testRow(test) {
   const element = linkRow(
-    test.status === "running" ? link("test") : link("result", { test: test.id }),
+    test.status === "running" && test.id === live.test?.id ? link("test") : link("result", { test: test.id }),
     h("span.unbroken", testDate(test)),
     [test.pattern, test.strategy].filter(Boolean).join(" "),
     test.md_db != null && signed(test.md_db),

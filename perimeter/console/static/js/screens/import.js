@@ -3,7 +3,7 @@
 import { get, post, upload } from "../lib/api.js";
 import { fill, h, redrawn } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { keepLoaded } from "../lib/live.js";
+import { isTesting, keepLoaded, live } from "../lib/live.js";
 import { button } from "../widgets/button.js";
 import { filePicker } from "../widgets/file-picker.js";
 import { input, numberInput, valuesOf } from "../widgets/form.js";
@@ -27,11 +27,7 @@ export async function importing(_query, signal) {
       showReport(job?.phase === "done" && job);
       clearTimeout(timer);
       if (job?.phase === "reading") {
-        const { files_done = 0, files_total = 1, tests_read = 0 } = job.progress ?? {};
-        progress.show(
-          `Reading file ${files_done + 1} of ${files_total}: ${count(tests_read, "test")} so far`,
-          files_done / files_total,
-        );
+        progress.show(...readingProgress(job.progress ?? {}));
         timer = setTimeout(() => reload(), POLL_MS);
       } else if (job?.phase !== "receiving") progress.hide();
     },
@@ -47,6 +43,8 @@ export async function importing(_query, signal) {
     }),
   );
   async function send(files) {
+    const holdPage = (event) => event.preventDefault(); // the copying is the one part that lives in the page
+    addEventListener("beforeunload", holdPage);
     fill(trouble);
     try {
       await sendFiles(files, limits, valuesOf(options), (done) =>
@@ -56,6 +54,7 @@ export async function importing(_query, signal) {
       progress.hide();
       fill(trouble, notice("bad", error.message));
     }
+    removeEventListener("beforeunload", holdPage);
   }
   const formats =
     "DICOM visual fields, Humphrey XML, Octopus EyeSuite, visualFields, UWHVF and opiApp files. Importing a test twice adds nothing.";
@@ -94,6 +93,11 @@ async function sendFiles(files, limits, answers, showProgress) {
   }
   await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, sendSome));
   await post("import/read", { job, answers, unsent });
+}
+
+function readingProgress({ files_done = 0, files_total = 1, tests_read = 0 }) {
+  const reading = `Reading file ${files_done + 1} of ${files_total}: ${count(tests_read, "test")} so far`;
+  return [isTesting(live) ? "Waiting for the test in progress to end." : reading, files_done / files_total];
 }
 
 function isReadable(file) {

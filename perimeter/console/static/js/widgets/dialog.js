@@ -10,13 +10,27 @@ export function ask({ title, content, confirm, cancel = "Cancel", kind, action }
     close();
   };
   const actions = h("div.actions.end", button(cancel, close), submitButton(confirm, { kind, autofocus: true }));
-  const dialog = h(
-    "dialog",
-    { "aria-label": title, onclose: () => dialog.remove() },
-    form(submit, h("h2", title), content, actions),
-  );
-  addEventListener("hashchange", close, { once: true });
+  const dialog = open(title, form(submit, h("h2", title), content, actions));
+  dialog.querySelector("input, select, textarea")?.focus();
+}
+
+/** A picture that opens large when it is pressed. */
+export function enlargeable(title, picture) {
+  function enlarge() {
+    const heading = h(
+      "div.spread",
+      h("h2", title),
+      button("Close", () => dialog.close()),
+    );
+    const dialog = open(title, h("div.stack.enlarged", heading, picture.cloneNode(true)));
+  }
+  return button(picture, enlarge, { kind: "picture", "aria-label": `Enlarge: ${title}` });
+}
+
+function open(title, content) {
+  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, content);
+  addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
-  dialog.querySelector("input, select, textarea")?.focus();
+  return dialog;
 }

@@ -4,6 +4,7 @@ import { fill, svg } from "../lib/dom.js";
 import { eyeWords } from "../lib/format.js";
 
 const BLIND_SPOT = { x: 15, y: -1.5 };
+const BESIDE_BLIND_SPOT = { x: 15, y: -3 }; // other instruments test it, and its value then takes the place
 const TILE_SHARE = 0.92;
 const PROBABILITY_CLASSES = { 0.05: "p5", 0.02: "p2", 0.01: "p1", 0.005: "p05" };
 
@@ -14,6 +15,7 @@ export function fieldPlot(eye, layout, title, { sides = false } = {}) {
   const reach = (axis) => Math.max(1, ...layout.map((point) => Math.abs(point[axis]) + widths.get(key(point)) / 2));
   const [reachX, reachY] = [reach("x"), reach("y")];
   const margin = sides ? 0.09 * reachX : 0.3;
+  const showsBlindSpot = reachX > BLIND_SPOT.x && !widths.has(key(BESIDE_BLIND_SPOT));
   const tiles = svg("g");
   const marker = svg("g");
   const viewBox = [-reachX - margin, -reachY - 0.3, 2 * (reachX + margin), 2 * (reachY + 0.3)].join(" ");
@@ -21,7 +23,7 @@ export function fieldPlot(eye, layout, title, { sides = false } = {}) {
     "svg.field-plot",
     { viewBox, role: "img", "aria-label": `${title}, ${eyeWords(eye)}` },
     svg("path.axis", { d: `M${-reachX} 0H${reachX}M0 ${-reachY}V${reachY}` }),
-    reachX > BLIND_SPOT.x && svg("ellipse.blind-spot", { ...centre(place(BLIND_SPOT)), rx: 1.6, ry: 2.3 }),
+    showsBlindSpot && svg("ellipse.blind-spot", { ...centre(place(BLIND_SPOT)), rx: 1.6, ry: 2.3 }),
     sides &&
       [
         ["Nasal", -1],

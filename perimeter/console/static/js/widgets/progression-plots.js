@@ -22,6 +22,7 @@ export function trendChart(result) {
     ["stroke plain dashed", "least squares"],
     ["stroke info", "Bayesian"],
     ["hollow", "not used"],
+    ...(result.visits.some((visit) => visit.change) ? [["stroke warn dashed", "new set-up"]] : []),
   ]);
   return trend(title, result.visits, "value_db", { ols_db: ".plain.dashed", bayes_db: ".info" }, 6, key);
 }

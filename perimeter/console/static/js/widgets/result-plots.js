@@ -3,6 +3,7 @@
 import { h, svg } from "../lib/dom.js";
 import { fixed } from "../lib/format.js";
 import { chart } from "./chart.js";
+import { enlargeable } from "./dialog.js";
 import { drawnField, probability, shaded } from "./field-plot.js";
 import { empty, figure, legend } from "./layout.js";
 
@@ -10,7 +11,9 @@ export function resultPlots(eye, readings, analysis) {
   const plot = (title, locations, look) =>
     figure(
       title,
-      locations.length ? drawnField(eye, readings, title, locations, look) : empty("Not shown for this test"),
+      locations.length
+        ? enlargeable(title, drawnField(eye, readings, title, locations, look))
+        : empty("Not shown for this test"),
     );
   const thresholds = [
     plot("Thresholds (dB)", readings, ({ text, state }) => ({ text, kind: `number ${state}` })),

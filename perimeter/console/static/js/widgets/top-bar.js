@@ -63,7 +63,7 @@ function testInProgress() {
   watch(undefined, (state) => {
     const { test } = state;
     if (!test) return;
-    const words = `${stageName(test.stage)}: ${patientName(test.patient)}, ${eyeWords(test.eye)}`;
+    const words = `${stageName(test.stage)}: ${eyeWords(test.eye)} of ${patientName(test.patient)}`;
     const endedUnseen = !place.hidden && test.ended && test.findings && currentScreen() !== "test";
     if (endedUnseen) toast(test.stage === "interrupted" ? "bad" : "good", h("a", { href: link("test") }, words));
     place.hidden = !isTesting(state);
@@ -75,7 +75,7 @@ function testInProgress() {
 }
 
 function device() {
-  const place = h("div.unbroken");
+  const place = h("div.held-device");
   const show = redrawn(place, (status) => status.device && linkState(status.state, `${status.device}: `));
   watch(undefined, (state) => show(state.link));
   return place;

@@ -12,7 +12,7 @@ export function worklist() {
   const list = h("div.stack", empty("Asking the PACS…"));
   const load = () =>
     get("worklist")
-      .then(appointments, (error) => notice("bad", error.message))
+      .then(appointments, (error) => notice("warn", error.message))
       .then((content) => fill(list, content));
   load();
   return card("Today’s worklist", list, h("div.actions", button("Refresh", load, { kind: "small" })));
