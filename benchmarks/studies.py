@@ -20,7 +20,7 @@ import numpy as np
 
 import perimeter
 
-STRATEGIES = ["zest-spatial", "zest-growth", "s-zest", "s-zest-spatial", "aize", "goanna", "full-threshold", "joint"]
+STRATEGIES = ["zest-spatial", "zest-growth", "s-zest", "s-zest-spatial", "aize", "goanna", "full-threshold"]
 R_EYES = 200
 
 # The referee's ZEST, with the priors and the likelihood worked out before the clock starts.
@@ -67,14 +67,16 @@ def command(fields: Path, strategy: str, repeats: int, workers: int = 1) -> Timi
 
 def repeats_for(fields: Path, strategy: str, seconds: float) -> int:
     """About how many fill this time. It also leaves the strategy compiled."""
-    perimeter.simulate(fields, strategy, eyes=1)
-    repeats = 1
-    while True:
-        started_s = sum(os.times()[:4])  # our CPU time and our workers'
-        perimeter.simulate(fields, strategy, repeats=repeats, workers=1)
-        if (spent_s := sum(os.times()[:4]) - started_s) > 2:
-            return max(1, round(repeats * seconds / spent_s))
+
+    def cpu_s(**options: int) -> float:
+        started_s = sum(os.times()[:4])  # ours and our workers'
+        perimeter.simulate(fields, strategy, workers=1, **options)
+        return sum(os.times()[:4]) - started_s
+
+    start_up_s, repeats = min(cpu_s(eyes=1), cpu_s(eyes=1)), 1
+    while (spent_s := cpu_s(repeats=repeats) - start_up_s) < 1:
         repeats *= 4
+    return max(1, round(repeats * seconds / spent_s))
 
 
 def against_peers(shared: Path, opi: Path | None, seconds: float) -> None:
