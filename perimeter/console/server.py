@@ -1,5 +1,6 @@
 """Serves the console on this computer alone."""
 
+import gc
 import secrets
 import socket
 import sys
@@ -9,6 +10,7 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp
 
+from perimeter.console import catalogue
 from perimeter.console.app import build_app
 from perimeter.console.desk import Desk
 from perimeter.console.doorway import Doorway
@@ -26,10 +28,17 @@ def serve(store: Store, *, port: int, announce: Callable[[str], None]) -> None:
         port = listener.getsockname()[1]
         address = f"http://{LOOPBACK}:{port}/?token={token}"
         server = uvicorn.Server(_configured(build_app(Desk(store), port=port, token=token)))
-        sys.setswitchinterval(_THREAD_TURN_S)
+        _prepare_for_testing()
         with Doorway(store).published(address), suppress(KeyboardInterrupt):
             announce(address)
             server.run([listener])
+
+
+def _prepare_for_testing() -> None:
+    """Loading code and sweeping it for garbage each stop every thread, so neither may happen during a test."""
+    catalogue.strategies()
+    gc.freeze()
+    sys.setswitchinterval(_THREAD_TURN_S)
 
 
 def _listen(port: int) -> socket.socket:

@@ -13,7 +13,6 @@ def console(
 ) -> None:
     """Open the operator's console in the browser."""
     from perimeter.console.doorway import Doorway
-    from perimeter.console.server import serve
     from perimeter.journal.store import Store
 
     store = Store()
@@ -27,5 +26,7 @@ def console(
     if not port and (address := doorway.running_address()):
         announce(address)
     else:
+        from perimeter.console.server import serve
+
         print("Keep this window open while you work. Ctrl-C closes the console.", file=sys.stderr)
         serve(store, port=port, announce=announce)

@@ -10,6 +10,7 @@ from perimeter.console.desk import Desk
 from perimeter.console.endpoints import Api
 from perimeter.console.views import View, patient_view
 from perimeter.core.geometry import Eye
+from perimeter.printout.progression import write_progression
 from perimeter.progression import wording
 from perimeter.progression.eye import choose, forget_choices, progression, saved_choices
 
@@ -60,8 +61,6 @@ def forget(desk: Desk, form: AboutEye) -> None:
 
 @api.get("/progression/report")
 def report(desk: Desk, form: AboutEye) -> Response:
-    from perimeter.printout.progression import write_progression  # matplotlib is slow to load
-
     result, patient = progression(desk.store, form.patient, form.eye), desk.store.patients.require(form.patient)
     name = f"{patient.id} {form.eye} progression"
     return pdf_response(desk, name, lambda out, paper: write_progression(result, patient, out, paper))

@@ -19,8 +19,10 @@ from perimeter.core.settings import Settings
 from perimeter.examination.examination import stored_plan
 from perimeter.examination.tally import warnings_of
 from perimeter.exchange.export_formats import ExportFormat
+from perimeter.exchange.exporting import export_tests
 from perimeter.journal.records import FieldTest, PatientId, Status, Summary
 from perimeter.printout import wording
+from perimeter.printout.single_field import write_report
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
@@ -106,8 +108,6 @@ def move(desk: Desk, form: Move) -> None:
 
 @api.get("/report")
 def report(desk: Desk, form: AboutTest) -> Response:
-    from perimeter.printout.single_field import write_report  # matplotlib is slow to load
-
     test = desk.store.test(form.test)
     patient = desk.store.patients.require(test.patient)
     return pdf_response(desk, _file_stem(test), lambda out, paper: write_report(test, patient, out, paper))
@@ -115,8 +115,6 @@ def report(desk: Desk, form: AboutTest) -> Response:
 
 @api.get("/export")
 def export(desk: Desk, form: Export) -> Response:
-    from perimeter.exchange.exporting import export_tests  # so is pydicom
-
     if form.test:
         test_ids, stem = [form.test], _file_stem(desk.store.test(form.test))
     else:
