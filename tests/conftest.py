@@ -1,3 +1,7 @@
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: the tests already use every core
+
 import pytest
 from hypothesis import HealthCheck, settings
 

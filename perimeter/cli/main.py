@@ -16,8 +16,13 @@ from typer.core import TyperGroup
 from perimeter.cli import commands
 from perimeter.core.errors import PerimeterError
 
+PANELS = ("Testing", "Results", "Records", "Devices", "Research")
+
 
 class Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=lambda name: PANELS.index(getattr(self.commands[name], "rich_help_panel", "")))
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -46,6 +51,7 @@ def start_logging() -> None:
 
 def run() -> None:
     os.umask(0o077)  # every file that we write may describe a patient
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and on a busy machine threads stall
     atexit.register(gc.freeze)  # the last collection would spend 0.4 s walking numba and scipy
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most scripts

@@ -10,7 +10,7 @@ from perimeter.core.patterns import PATTERNS, Pattern
 from perimeter.core.settings import Settings
 from perimeter.core.units import Levels
 from perimeter.device.profile import Profile
-from perimeter.journal.records import AgeYears, Lens, PatientId
+from perimeter.journal.records import AgeYears, Lens, Line, PatientId
 from perimeter.strategy.interface import Answer
 
 PointValues = tuple[tuple[float, float, float], ...]  # x, y and dB, since JSON has no tuple keys
@@ -43,6 +43,7 @@ class Order(Settings):
     predicted: PointValues | None = None
     rnfl: dict[str, float] | None = None
     lens: Lens | None = None
+    acuity: Line = ""
 
 
 class Plan(Settings):

@@ -40,6 +40,7 @@ def _new_test(test_id: str, plan: Plan, device: Capabilities) -> FieldTest:
         conditions=conditions_of(order, device),
         locations=[Reading(x, y, None, State.NOT_MEASURED) for x, y in order.pattern.points],
         lens=order.lens,
+        acuity=order.acuity,
         details={name: value for name, value in details.items() if value},
     )
 

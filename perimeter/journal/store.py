@@ -136,7 +136,7 @@ class Store:
     def _row(self, test_id: str) -> sqlite3.Row:
         if rows := self.database.rows("SELECT * FROM tests WHERE id = ?", (test_id,)):
             return rows[0]
-        raise InputError(f"There is no test {test_id!r} in {self.home}. `perimeter exams` lists them.")
+        raise InputError(f"There is no test {test_id!r} in {self.home}.")
 
     def _row_at_rest(self, test_id: str) -> sqlite3.Row:
         row = self._row(test_id)

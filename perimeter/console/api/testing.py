@@ -26,7 +26,7 @@ from perimeter.device.profile import Profile
 from perimeter.examination.order import CatchTrials, Order, PointValues, as_point_values
 from perimeter.examination.planning import age_today, checked_settings
 from perimeter.examination.states import Command
-from perimeter.journal.records import AgeYears, Patient
+from perimeter.journal.records import AgeYears, Line, Patient
 from perimeter.strategy.inputs import MAX_PREDICTED_MB, RNFL_SECTORS, checked_rnfl, read_predicted, read_rnfl
 
 VIRTUAL_PATIENT = Patient(id="VIRTUAL", family_name="Virtual patient", birth_date=date(1962, 6, 15))
@@ -54,6 +54,7 @@ class Connection(AboutPatient):
 class Wishes(Habits, Connection):
     age_years: AgeYears | None = None
     lens: TypedLens | None = None
+    acuity: Line = ""
     blind_spot_checks: bool = True
     use_previous: bool = False
     rnfl: dict[str, float] | None = None
@@ -158,7 +159,9 @@ def _order(desk: Desk, wishes: Wishes) -> Order:
     with blaming("strategy"):
         strategy = catalogue.chosen_strategy(wishes.strategy)
     order = Order(
-        **wishes.model_dump(include={"patient", "eye", "age_years", "lens", "practice", "fovea", "use_previous"}),
+        **wishes.model_dump(
+            include={"patient", "eye", "age_years", "lens", "acuity", "practice", "fovea", "use_previous"}
+        ),
         profile=_profile(desk, wishes),
         pattern=pattern,
         strategy=strategy,

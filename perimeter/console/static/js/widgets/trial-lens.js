@@ -4,6 +4,7 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { lens } from "../lib/format.js";
 import { link } from "../lib/router.js";
+import { input } from "./form.js";
 import { lensFields } from "./lens-fields.js";
 
 export function trialLens(patient) {
@@ -28,7 +29,7 @@ export function trialLens(patient) {
       h("p.lens", suggested ? lens(suggested) : "Not known"),
       h("p.hint", basis),
     );
-    fill(fields, lensFields("lens", suggested));
+    fill(fields, lensFields("lens", suggested), input("Visual acuity (optional)", "acuity", { maxLength: 20 }));
   }
   return { element: [advice, fields], show };
 }
