@@ -28,14 +28,14 @@ class Finished(NamedTuple):
     tests: int
     tally: Tally
     rows: bytes
-    cpu_s: float
+    took_s: float
 
 
 def work(block: Block, layout: RowLayout | None) -> Finished:
-    started_s = time.thread_time()
+    started_s = time.perf_counter()
     visits = list(block.visits())
     tally, rows = block.tally(visits), layout.rows(block, visits) if layout else b""
-    return Finished(len(block.tests), tally, rows, time.thread_time() - started_s)
+    return Finished(len(block.tests), tally, rows, time.perf_counter() - started_s)
 
 
 class Runner:
@@ -78,7 +78,7 @@ class Runner:
 
     def _resize(self, finished: Finished) -> None:
         """Small blocks overstate the cost of a test, so they creep up on the right size from below."""
-        fitting = int(finished.tests * BLOCK_S / max(finished.cpu_s, 1e-3))
+        fitting = int(finished.tests * BLOCK_S / max(finished.took_s, 1e-3))
         self._block_tests = max(fitting, 1)
 
     def _result(self, future: Future[Finished], pool: Pool, patience_s: float | None) -> Finished:
