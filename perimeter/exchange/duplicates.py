@@ -21,9 +21,10 @@ def fingerprint(found: Finding) -> str:
     return sha256(repr((*map(str, facts), test.reported.get("visit"), levels)).encode()).hexdigest()[:32]
 
 
-def patient_holding(store: Store, mark: str) -> str | None:
-    rows = store.database.rows("SELECT patient FROM tests WHERE fingerprint = ?", (mark,))
-    return rows[0]["patient"] if rows else None
+def stored_copy(store: Store, mark: str) -> tuple[str, str] | None:
+    """The IDs of the test with this fingerprint and of its patient."""
+    rows = store.database.rows("SELECT id, patient FROM tests WHERE fingerprint = ?", (mark,))
+    return (rows[0]["id"], rows[0]["patient"]) if rows else None
 
 
 def last_row(store: Store) -> int:

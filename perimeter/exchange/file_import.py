@@ -7,6 +7,7 @@ from pathlib import Path
 
 from perimeter.core.errors import InputError
 from perimeter.exchange import duplicates
+from perimeter.exchange.ages import correct_age, with_age
 from perimeter.exchange.anonymity import is_our_pseudonym
 from perimeter.exchange.formats import entries_in
 from perimeter.exchange.identity import ConflictError, Identities
@@ -18,6 +19,11 @@ from perimeter.journal.store import Store, new_test_id
 TESTS_A_TRANSACTION = 50  # some hundredths of a second, which a live test can wait
 MAX_PROBLEMS_A_FILE = 100
 CONFLICTS_OF_A_NUMBERING = 3  # this many suggest that the file numbers its patients in its own way
+_WITHOUT_AGES = "It has no ages, so there are no deviations until the patient's date of birth is entered."
+_WITHOUT_TIMES = (
+    "It has neither dates nor ages, so there are no deviations and no progression. "
+    "To have them, import it again with an age and the months between its visits."
+)
 
 
 class FileImport:
@@ -28,6 +34,7 @@ class FileImport:
         self._in_folder = in_folder
         self._report = ImportReport()
         self._asked: set[str] = set()
+        self._corrected_ages = False
         self._last_row_before = duplicates.last_row(store)
 
     def run(self, answers: Answers) -> ImportReport:
@@ -40,7 +47,7 @@ class FileImport:
             report = self._pass(source, identities).after(report)
         if len(report.conflicts) >= CONFLICTS_OF_A_NUMBERING and not report.questions:
             report.questions.append(identities.prefix_question().question)
-        if report.added:
+        if report.added or self._corrected_ages:
             report.notes = [self._remark(note) for note in sorted(source.notes)]
         return report
 
@@ -52,7 +59,7 @@ class FileImport:
             with self._store.database.transaction():
                 for place, found in batch:
                     with self._reported(place):
-                        self._file(found, identities)
+                        self._file(found, source, identities)
             self._tell(self._path, report.added + report.duplicates)
         if report == ImportReport(files=1):
             report.problems.append(self._remark("it holds no tests"))
@@ -69,26 +76,32 @@ class FileImport:
                 if len(self._report.problems) >= MAX_PROBLEMS_A_FILE:
                     raise InputError(f"given up after {MAX_PROBLEMS_A_FILE} problems")
 
-    def _file(self, found: Finding, identities: Identities) -> None:
+    def _file(self, found: Finding, source: Source, identities: Identities) -> None:
         store, mark = self._store, duplicates.fingerprint(found)
-        if holder := duplicates.patient_holding(store, mark):
+        if copy := duplicates.stored_copy(store, mark):
+            test_id, holder = copy
             identities.confirm(holder)
+            if correct_age(store, test_id, found.test, source.choices):
+                self._corrected_ages = True
+                source.notes.add("Tests that were here already now have the ages that you gave.")
             self._report.duplicates += 1
             return
         patient = identities.identify(found)
         test = found.test.model_copy(update={"patient": patient.id})
+        test = with_age(test, store.patients.get(patient.id), source.choices)
         if is_our_pseudonym(store, patient.id):
             self._report.duplicates += 1
             return
-        if stored := duplicates.is_stored(store, test, self._last_row_before):
-            identities.confirm(patient.id)
-        identities.admit(found, patient)
+        stored = duplicates.is_stored(store, test, self._last_row_before)
+        identities.admit(found, patient, has_this_test=stored)
         if stored:
             self._report.duplicates += 1
             return
         if store.database.rows("SELECT 1 FROM tests WHERE id = ?", (test.id,)):
             test = test.model_copy(update={"id": new_test_id()})
         store.add(test, fingerprint=mark)
+        if test.age_years is None:
+            source.notes.add(_WITHOUT_AGES if test.day else _WITHOUT_TIMES)
         self._report.tests.append(test.id)
         if self._report.patients[-1:] != [patient.id]:
             self._report.patients.append(patient.id)

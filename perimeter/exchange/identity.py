@@ -43,20 +43,21 @@ class Identities:
         patient_id = told or choices.id_prefix + self._own_id(found)
         return checked(Patient, {**dict(found.patient), "id": patient_id}, "the patient")
 
-    def admit(self, found: Finding, patient: Patient) -> None:
+    def admit(self, found: Finding, patient: Patient, *, has_this_test: bool) -> None:
         known = self._store.patients.get(patient.id)
-        if known and not self._details_comparable(known, patient):
+        if known and not has_this_test and not self._details_comparable(known, patient):
             ages_agree = self._ages_agree(found, known)
             if not (ages_agree and self.trust_ages):
                 self._require_confirmation(patient)
         born_alike = bool(known and known.birth_date and known.birth_date == patient.birth_date)
-        if born_alike and self._source.choices.same_patients:  # such as after a marriage
+        is_vouched_for = self._source.choices.same_patients or self._answers.id_for(self._subject(found)) == patient.id
+        if born_alike and is_vouched_for:  # such as after a marriage
             patient = patient.model_copy(update={"family_name": "", "given_name": ""})
         try:
             if patient != known:
                 self._store.patients.admit(patient)
         except IdentityError as error:
-            hint = " (If it is one person under two names, use --same-patients.)" * born_alike
+            hint = " The birth date is the same: for one person under two names, give that same ID." * born_alike
             raise self._conflict(found, f"{error}{hint}") from error
         self.confirm(patient.id)
 
@@ -124,7 +125,7 @@ class Identities:
         if same is None:
             text = (
                 f"Some of its IDs, such as {patient.id!r}, are in use here, and nothing proves that "
-                "they mean the same people. Do they? (If not, --id-prefix keeps them apart.)"
+                "they mean the same people. Do they?"
             )
             raise self._source.question("same_patients", text, ["yes", "no"])
         raise self.prefix_question()

@@ -93,9 +93,7 @@ class Outbox:
             if _SOP_CLASSES[ExportFormat.DICOM] not in offered:
                 raise PacsError("The PACS takes the printout, but not visual field measurements (OPV).")
             if len(offered) < len(formats):
-                raise PacsError(
-                    "The PACS took the values, but takes no PDF. Switch off sending the printout (send_report)."
-                )
+                raise PacsError("The PACS took the values, but takes no PDF. Switch off sending the printout.")
         except (InputError, PacsError) as error:
             self._failed(entry, error)
             return False

@@ -11,6 +11,7 @@ from perimeter.progression.choices import Choices
 from perimeter.progression.results import Progression
 from perimeter.progression.retest import retest_in
 from perimeter.progression.series import analyse_series
+from perimeter.progression.wording import counted
 
 _TOPIC = "progression"
 
@@ -26,6 +27,10 @@ def progression(
     saved = _saved(store, tests[0])
     result = analyse_series(tests, checked(Choices, dict(saved) | changes, "The choices"), retest=retest_in(store.home))
     _check_new_choices(result, saved)
+    kept_apart = [] if result.simulated else store.series(result.patient, result.eye, simulated=True)
+    if kept_apart:
+        note = f"{counted(len(kept_apart), 'simulated test')} not used (never mixed with real ones)."
+        return result.model_copy(update={"notes": [*result.notes, note]})
     return result
 
 

@@ -7,8 +7,10 @@ import sys
 import pytest
 
 from perimeter.core.errors import InputError
+from perimeter.exchange.exporting import export_file
 from perimeter.exchange.importing import import_files
 from perimeter.exchange.report import Progress
+from perimeter.journal.records import Patient
 from tests.exchange import files
 from tests.exchange.files import humphrey_dicom, imported, refusal, row, saved, table
 from tests.support import run_command
@@ -61,13 +63,18 @@ def test_two_people_under_one_id_are_a_conflict_until_one_gets_another(store, tm
     assert imported(store, path, **{conflict.key: "H2"})[0].patient == "H2"
 
 
-def test_another_name_with_the_same_id_and_birth_date_needs_a_word_from_the_user(store, tmp_path):
+@pytest.mark.parametrize("by_id", [False, True])
+def test_another_name_with_the_same_id_and_birth_date_needs_a_word_from_the_user(store, tmp_path, by_id):
     imported(store, saved(humphrey_dicom(), tmp_path / "a.dcm"))
     married = humphrey_dicom("R")
     married.PatientName = "Smith^Anna"
     path = saved(married, tmp_path / "b.dcm")
-    assert "--same-patients" in import_files(path, store=store).conflicts[0].text
-    assert imported(store, path, same_patients=True)[0].patient == "H1"
+    (conflict,) = import_files(path, store=store).conflicts
+    assert "give that same ID" in conflict.text
+    assert (
+        imported(store, path, **{conflict.key if by_id else "same_patients": "H1" if by_id else True})[0].patient
+        == "H1"
+    )
     assert store.patients.get("H1").family_name == "Müller"
 
 
@@ -79,6 +86,31 @@ def test_ages_alone_never_join_two_sources(store, tmp_path):
     assert [test.patient for test in imported(store, path, id_prefix="g-")] == ["g-1"]
     later = table(tmp_path / "later.csv", undated(age=55, shift=2))
     assert imported(store, later, same_patients=True)[0].patient == "1"
+
+
+@pytest.mark.parametrize(("written", "told"), [("53", {}), ("NA", {"age": 53})])
+def test_ages_told_afterwards_correct_the_tests_and_double_none(store, tmp_path, written, told):
+    visits = (f"1,OD,{written},{visit},{30 - visit}" for visit in (1, 2, 3))
+    path = table(tmp_path / "a.csv", *visits, header="patient,eye,age,visit,x3_y3")
+    imported(store, path, scale=10000)
+    for months in (12, 6):
+        report = import_files(path, {"scale": 10000, "visit_months": months, **told}, store=store)
+        assert (report.added, report.duplicates) == (0, 3)
+        assert any("now have the ages" in note.text for note in report.notes)
+    imported(store, path, scale=10000)
+    assert [test.age_years for test in store.series("1", "OD", simulated=False)] == [53, 53.5, 54]
+
+
+def test_a_known_birth_date_gives_a_dated_test_its_age(store, tmp_path):
+    store.patients.admit(Patient(id="p1", birth_date="1950-01-15"))
+    (test,) = imported(store, table(tmp_path / "a.csv", row(age="NA")), same_patients=True, age=30)
+    assert test.age_years == pytest.approx(70, abs=0.01)
+
+
+def test_an_export_adds_nothing_and_asks_nothing_though_its_age_was_mistyped(store, examined, tmp_path):
+    imported(store, table(tmp_path / "a.csv", row()))
+    export_file(examined(Patient(id="p1"), age_years=30).id, "csv", tmp_path / "b.csv", store=store)
+    assert imported(store, tmp_path / "b.csv") == []
 
 
 def test_a_file_that_has_grown_needs_no_question(store, tmp_path):
@@ -128,6 +160,15 @@ def test_the_command_names_the_option_that_answers(tmp_path):
     assert "--patient" in run_command("import", path, succeeds=False).stderr
     report = json.loads(run_command("import", path, "--answer", "patient:Meier, Jörg, 1960-07-01=7", "--json").stdout)
     assert (report["added"], report["patients"], report["ok"]) == (1, ["7"], True)
+
+
+def test_the_commands_move_and_withdraw_all_that_is_named_or_nothing(store, tmp_path):
+    first, second = imported(store, table(tmp_path / "a.csv", row(), row("p2")))
+    assert "no test 'typo'" in run_command("withdraw", first.id, "typo", "--reason", "Scale", succeeds=False).stderr
+    run_command("move", first.id, "--patient", "p2", "--reason", "Wrong line")
+    run_command("withdraw", second.id, "--reason", "Lens rim")
+    assert [(test.id, test.withdrawn) for test in store.summaries("p2")] == [(second.id, True), (first.id, False)]
+    assert store.events(first.id)[-1].detail == "From p1 to p2: Wrong line"
 
 
 def test_a_file_with_its_own_numbering_is_asked_once_for_a_prefix(store, tmp_path):

@@ -97,6 +97,7 @@ def test_simulated_tests_never_mix_with_real_ones(store):
     stored(store, series(5)[3:])
     real, simulated = progression(store, "P1", "OD"), progression(store, "P1", "OD", simulated=True)
     assert (real.tests, real.simulated, simulated.tests, simulated.simulated) == (2, False, 3, True)
+    assert "3 simulated tests not used" in real.notes[-1]
 
 
 def test_a_clinics_own_retest_model_takes_over(store):

@@ -35,7 +35,9 @@ def import_(
     pattern: Annotated[str | None, _gap("A pattern's name, or a CSV of x and y in the columns' order.")] = None,
     size: Annotated[str | None, _gap("The Goldmann size of a Humphrey test without normal values.", "I..V")] = None,
     date_order: Annotated[str | None, _gap("How to read 01/02/2024.", "dmy|mdy")] = None,
-    age: Annotated[float | None, _gap("The age at the first visit, for a table without ages.", "YEARS")] = None,
+    age: Annotated[
+        float | None, _gap("The age for tests that give none; with --visit-months, at the first.", "YEARS")
+    ] = None,
     visit_months: Annotated[float | None, _gap("Months between numbered visits without dates.", "N")] = None,
     answer: Annotated[list[str] | None, _gap("An answer for one file or person; repeatable.", "KEY=VALUE")] = None,
     as_json: AsJson = False,

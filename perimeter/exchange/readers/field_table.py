@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, time
+from datetime import time
 from functools import partial
 from typing import Any
 
@@ -81,7 +81,7 @@ class _TableReader:
             by_point={"td_db": self._deviations(row)},
             eye=eye_of(row, self._source),
             **moment(day, None if clock == time() else clock),  # midnight stands for "not known"
-            age_years=self._age_years(row, day, visit, born=bool(person["birth_date"])),
+            age_years=optional(row, parse_number, "age", "age_years", "age_at_test"),
             reliability=_reliability(row, ours),
             duration_s=optional(row, parse_duration_s, "duration"),
             reported={"visit": visit, **self._reported(row)},
@@ -104,17 +104,6 @@ class _TableReader:
         fovea = None if ours.fovea_db is None else bounded(reading(FOVEA, ours.fovea_db, STANDARD_SCALE_ASB))
         locations = [bounded(found) for found in readings_of(row, self._columns, STANDARD_SCALE_ASB)]
         return locations, {**ours.fields_of_test(), "fovea": fovea}
-
-    def _age_years(self, row: Row, day: date | None, visit: float | None, *, born: bool) -> float | None:
-        choices = self._source.choices
-        age_years = optional(row, parse_number, "age", "age_years", "age_at_test")
-        if age_years is None and not (day and born):
-            age_years = choices.age
-            if age_years is None:
-                self._source.notes.add("It has no ages, and the import was given none, so there are no deviations.")
-        if age_years is not None and visit and choices.visit_months and not day:
-            return age_years + (visit - 1) * choices.visit_months / 12
-        return age_years
 
     def _deviations(self, row: Row) -> dict[Point, float | None]:
         return {point: row.optional_number(column) for point, column in self._td_columns.items()}

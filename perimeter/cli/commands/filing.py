@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+Exams = Annotated[list[str], typer.Argument(metavar="EXAM...", help="IDs from `perimeter exams`.")]
+Reason = Annotated[str, typer.Option(help="Why. It is kept in each test's record.")]
+
+
+@app.command(rich_help_panel="Records")
+def move(
+    exams: Exams, patient: Annotated[str, typer.Option(metavar="ID", help="The right patient.")], reason: Reason
+) -> None:
+    """File tests under another patient, whose age then applies to them."""
+    from perimeter.journal.store import Store
+
+    store = Store()
+    with store.database.transaction():
+        for exam in exams:
+            store.move(exam, patient, reason)
+    print(f"Moved: {len(exams)}. A copy that was sent to a PACS stays as it was.")
+
+
+@app.command(rich_help_panel="Records")
+def withdraw(
+    exams: Exams, reason: Reason, undo: Annotated[bool, typer.Option("--undo", help="Reinstate them.")] = False
+) -> None:
+    """Leave tests out of their patient's progression and exports. Nothing is deleted."""
+    from perimeter.journal.store import Store
+
+    store = Store()
+    with store.database.transaction():
+        for exam in exams:
+            store.withdraw(exam, reason, withdrawn=not undo)
+    print(f"{'Reinstated' if undo else 'Withdrawn'}: {len(exams)}. A copy that was sent to a PACS stays as it was.")
