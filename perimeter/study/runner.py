@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perimeter.core.errors import PerimeterError
-from perimeter.strategy.batch import StrategyError
+from perimeter.strategy.faults import StrategyError
 from perimeter.study.block import Block
 from perimeter.study.checkpoint import Checkpoint
 from perimeter.study.rows import RowLayout
