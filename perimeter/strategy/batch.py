@@ -1,9 +1,7 @@
 """Runs many simulated tests of any strategy. A test's result depends on its own row alone, never on its batch."""
 
-import traceback
 from collections.abc import Callable, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -14,16 +12,13 @@ from perimeter.core.patterns import Pattern
 from perimeter.strategy.arrays import Floats, Integers
 from perimeter.strategy.cohort import Cohort, Trials
 from perimeter.strategy.compiled import OVER, CompiledStrategy, Kernels
-from perimeter.strategy.interface import Answer, Strategy
+from perimeter.strategy.faults import StrategyError, checked_ask, located
+from perimeter.strategy.interface import Answer, Context
 from perimeter.strategy.jit import compiled
 from perimeter.strategy.observers import Eyes, Observers, presses
-from perimeter.strategy.registry import configure, name_of
+from perimeter.strategy.registry import Source, configure, name_of
 
 MAX_PRESENTATIONS_PER_LOCATION = 10_000
-
-
-class StrategyError(PerimeterError):
-    """A strategy raised, never ended, or asked for a stimulus that cannot be shown."""
 
 
 class Outcomes(NamedTuple):
@@ -43,7 +38,7 @@ class Outcomes(NamedTuple):
 class Simulator:
     """One strategy, by name, file or class, with its checked settings."""
 
-    def __init__(self, strategy: str | type[Strategy], settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, strategy: Source, settings: Mapping[str, Any] | None = None) -> None:
         self.name = name_of(strategy)
         self.strategy_type, self.settings = configure(strategy, settings or {})
 
@@ -80,40 +75,37 @@ class Simulator:
         traces = []
         for test in range(len(cohort)):
             try:
-                strategy = self.strategy_type(cohort.context(test), self.settings)
-                answers = self._examine(strategy, points, eyes, test, outcomes)
+                answers = self._examine(cohort.context(test), points, eyes, test, outcomes)
             except PerimeterError:
                 raise
             except (Exception, SystemExit) as error:
-                frame = traceback.extract_tb(error.__traceback__)[-1]
-                where = f"{Path(frame.filename).name}, line {frame.lineno}"
-                raise StrategyError(f"{self.name} failed in {where}: {type(error).__name__}: {error}") from error
+                raise StrategyError(f"{self.name} failed: {located(error)}.") from error
             if trace:
                 traces.append(answers)
         return outcomes._replace(trials=Trials.of(traces, points))
 
     def _examine(
-        self, strategy: Strategy, points: tuple[Point, ...], eyes: Eyes, test: int, outcomes: Outcomes
+        self, context: Context, points: tuple[Point, ...], eyes: Eyes, test: int, outcomes: Outcomes
     ) -> list[Answer]:
+        strategy = self.strategy_type(context, self.settings)
         location_of = {point: location for location, point in enumerate(points)}
         shown, seen_counts, respond = outcomes.presentations[test], outcomes.seen[test], compiled(presses)
         answers = []
         while (ask := strategy.propose()) is not None:
-            x, y, level_db = ask
-            location = location_of.get((x, y))
-            if location is None or level_db not in strategy.context.levels:
-                raise StrategyError(f"{self.name} asked for {level_db:g} dB at ({x:g}, {y:g}), which cannot be shown.")
+            x, y, level_db = checked_ask(ask, location_of, context.levels, self.name)
+            location = location_of[x, y]
             if shown[location] == MAX_PRESENTATIONS_PER_LOCATION:
                 raise StrategyError(f"{self.name} had not ended after {shown[location]} stimuli at ({x:g}, {y:g}).")
-            seen = respond(eyes, test, location, shown[location], float(level_db))
+            seen = respond(eyes, test, location, shown[location], level_db)
             shown[location] += 1
             seen_counts[location] += seen
             answers.append(Answer(x, y, level_db, seen))
             strategy.update(seen)
         estimates_db = strategy.estimate()
-        outcomes.estimates_db[test] = [estimates_db.get(point, np.nan) for point in points]
+        known_db = estimates_db if isinstance(estimates_db, Mapping) else {}
+        outcomes.estimates_db[test] = [known_db.get(point, np.nan) for point in points]
         if not np.isfinite(outcomes.estimates_db[test]).all():
-            raise StrategyError(f"{self.name} must give an estimate at every location.")
+            raise StrategyError(f"{self.name} must give an estimate at every location, as {{(x, y): db}}.")
         return answers
 
 

@@ -13,7 +13,7 @@ from perimeter.core.geometry import Point
 from perimeter.core.readings import Reading, State
 from perimeter.strategy.arrays import Flags, Floats
 from perimeter.strategy.cohort import Cohort
-from perimeter.strategy.interface import Ask, Context, Strategy
+from perimeter.strategy.interface import Ask, Context, Strategy, checked_answer
 from perimeter.strategy.jit import compiled
 
 OVER = -1  # the location that `choose` gives when the test is over
@@ -69,15 +69,13 @@ class CompiledStrategy(Strategy):
         return None if self._location == OVER else Ask(*self.points[self._location], self._level_db)
 
     def update(self, seen: bool) -> None:
-        location = self._location
-        if location == OVER:
-            raise RuntimeError("The test is over, so there is no stimulus to answer.")
+        seen, location = checked_answer(self, seen), self._location
         self.shown[location] += 1
         if seen:
             self._ever_seen[location] = True
         if self._level_db <= self.brightest_db:
             self._missed_brightest[location] = not seen
-        self._run.learn(self.state, location, self._level_db, bool(seen))
+        self._run.learn(self.state, location, self._level_db, seen)
         self._location, self._level_db = self._run.choose(self.state)
 
     def upcoming(self) -> Point | None:

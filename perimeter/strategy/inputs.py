@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from perimeter.core.cells import parse_number
 from perimeter.core.errors import InputError
 from perimeter.core.field_tables import is_field_header, read_fields
-from perimeter.core.geometry import Point
-from perimeter.core.point_files import read_point_values
+from perimeter.core.geometry import Eye, Point
+from perimeter.core.patterns import Pattern
+from perimeter.core.point_files import PLAUSIBLE_DB, read_point_values
 from perimeter.core.tables import column_key, find_table, read_table
 from perimeter.core.text_files import read_text
 
@@ -76,6 +77,25 @@ def _thickness_column(columns: Sequence[str]) -> str | None:
 
 def _is_rnfl_header(columns: Sequence[str]) -> bool:
     return bool(_thickness_column(columns)) or sum(bool(_sector_in(column)) for column in columns) > 1
+
+
+def checked_field(name: str, field: Mapping[Point, float | None], pattern: Pattern) -> dict[Point, float]:
+    """A last or a predicted field in plain floats, without its gaps, which may be None or NaN."""
+    try:
+        cells = {(float(x), float(y)): math.nan if db is None else float(db) for (x, y), db in field.items()}
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"Give the {name} field as {{(x, y): db}}.") from error
+    known_db = {point: level_db for point, level_db in cells.items() if not math.isnan(level_db)}
+    for (x, y), level_db in known_db.items():
+        if not -math.inf < level_db <= PLAUSIBLE_DB[1]:
+            raise InputError(f"The {name} field has {level_db:g} at ({x:g}, {y:g}), which is no sensitivity in dB.")
+    lacking = sum(point not in cells for point in pattern.points)
+    if lacking > 1 and all((Eye.OS.mirror(x), y) in cells for x, y in pattern.points):
+        raise InputError(
+            f"The {name} field fits {pattern.name} only when mirrored. "
+            "Give a left eye's field in right-eye format too, with temporal as +x."
+        )
+    return known_db
 
 
 def read_predicted(path: Path) -> dict[Point, float]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
 from perimeter.core.patterns import Pattern
 from perimeter.core.readings import Reading, State
@@ -87,3 +88,12 @@ class Strategy(ABC):
     def details(self) -> dict[str, Any]:
         """Findings beyond thresholds, such as fitted seeing curves, as JSON values."""
         return {}
+
+
+def checked_answer(strategy: Strategy, seen: bool) -> bool:
+    """For the start of `update`. A None from a device that failed must not pass for "not seen"."""
+    if seen not in (True, False):
+        raise InputError(f"An answer is seen=True or seen=False, not {seen!r}.")
+    if strategy.propose() is None:
+        raise InputError("The test is over, so there is no stimulus to answer.")
+    return bool(seen)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -40,12 +41,19 @@ def compiled(function: Function) -> Function:
 
 @cache
 def _dispatcher(source: FunctionType) -> Any:
+    renamed = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
+    # With no writable folder, or a kernel typed into a notebook, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        renamed.__qualname__ = f"{source.__name__}_{_digest(source)}"
+        return njit(cache=True, nogil=True, **_OPTIONS)(renamed)
+    return njit(nogil=True, **_OPTIONS)(renamed)
+
+
+def _digest(source: FunctionType) -> str:
     digest = sha256()
     for reached in _reached(source, {}):
         digest.update(reached.__qualname__.encode() + Path(inspect.getfile(reached)).read_bytes())
-    renamed = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
-    renamed.__qualname__ = f"{source.__name__}_{digest.hexdigest()[:16]}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(renamed)
+    return digest.hexdigest()[:16]
 
 
 def _reached(function: FunctionType, found: dict[FunctionType, None]) -> dict[FunctionType, None]:

@@ -1,13 +1,12 @@
 """Finds a strategy by name or file, and starts a test with it."""
 
-import importlib.util
 import inspect
-import math
 import secrets
 import sys
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from perimeter.core.errors import InputError
@@ -15,11 +14,16 @@ from perimeter.core.geometry import Point
 from perimeter.core.patterns import Pattern, load_pattern
 from perimeter.core.plugins import load_plugin
 from perimeter.core.settings import checked
+from perimeter.core.text_files import read_bytes
 from perimeter.core.units import Levels
-from perimeter.strategy.inputs import checked_rnfl
+from perimeter.strategy.faults import located
+from perimeter.strategy.inputs import checked_field, checked_rnfl
 from perimeter.strategy.interface import Answer, Context, Strategy, StrategySettings
 
 MAX_AGE_YEARS = 125
+MAX_SOURCE_MB = 10
+
+Source = str | Path | type[Strategy]  # a name, a Python file or a class
 
 
 def strategy_file(name: str) -> Path | None:
@@ -29,53 +33,55 @@ def strategy_file(name: str) -> Path | None:
 def load_strategy(name: str) -> type[Strategy]:
     """An installed strategy by name, or the one subclass of `Strategy` in a Python file."""
     path = strategy_file(name)
-    found: type[Strategy] = _load_file(path) if path else load_plugin("strategies", name)
-    return found
+    if path is None:
+        installed: type[Strategy] = load_plugin("strategies", name)
+        return installed
+    return _strategy_in(path)
 
 
-def name_of(strategy: str | type[Strategy]) -> str:
-    return strategy if isinstance(strategy, str) else strategy.__name__
+def name_of(strategy: Source) -> str:
+    return strategy.__name__ if isinstance(strategy, type) else str(strategy)
 
 
-def configure(strategy: str | type[Strategy], settings: Mapping[str, Any]) -> tuple[type[Strategy], StrategySettings]:
-    strategy_type = load_strategy(strategy) if isinstance(strategy, str) else strategy
+def configure(strategy: Source, settings: Mapping[str, Any]) -> tuple[type[Strategy], StrategySettings]:
+    strategy_type = strategy if isinstance(strategy, type) else load_strategy(str(strategy))
     return strategy_type, checked(strategy_type.settings_type, dict(settings), f"Settings of {name_of(strategy)}")
 
 
-def _load_file(path: Path) -> type[Strategy]:
-    module_name = f"perimeter_user_strategy_{sha256(bytes(path)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(module_name, path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise InputError(f"There is no strategy file {path}.")
-    module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+def _strategy_in(path: Path) -> type[Strategy]:
+    """Run from its source: an import would miss an edit that was made within the same second."""
+    source = read_bytes(path, MAX_SOURCE_MB)
+    module = ModuleType(f"perimeter_user_strategy_{sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
     try:
-        spec.loader.exec_module(module)
+        exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(f"{path.name} failed to load: {type(error).__name__}: {error}") from error
-    classes = [
+        hint = " It can import only what is installed." if isinstance(error, ModuleNotFoundError) else ""
+        raise InputError(f"{path.name} failed to load: {located(error)}.{hint}") from error
+    defined = [
         value
         for value in vars(module).values()
-        if inspect.isclass(value) and issubclass(value, Strategy) and value.__module__ == module_name
-        if not inspect.isabstract(value)
+        if inspect.isclass(value) and issubclass(value, Strategy) and value.__module__ == module.__name__
     ]
-    if len(classes) != 1:
-        raise InputError(
-            f"{path.name} must define one subclass of perimeter.Strategy with propose, update and estimate; "
-            f"it has {len(classes)}."
-        )
-    return classes[0]
+    whole = list(dict.fromkeys(each for each in defined if not inspect.isabstract(each)))
+    if defined and not whole:
+        lacking = ", ".join(sorted(defined[-1].__abstractmethods__))
+        raise InputError(f"{defined[-1].__name__} in {path.name} does not define {lacking}.")
+    if len(whole) != 1:
+        raise InputError(f"{path.name} must define one subclass of perimeter.Strategy; it has {len(whole)}.")
+    return whole[0]
 
 
 def start(
-    strategy: str | type[Strategy],
+    strategy: Source,
     *,
     pattern: Pattern | Path | str = "24-2",
     age: float,
     seed: int | None = None,
     levels: Levels | None = None,
-    previous: Mapping[Point, float] | None = None,
+    previous: Mapping[Point, float | None] | None = None,
     previous_answers: Sequence[Answer] = (),
-    predicted: Mapping[Point, float] | None = None,
+    predicted: Mapping[Point, float | None] | None = None,
     rnfl: Mapping[str, float] | None = None,
     settings: Mapping[str, Any] | None = None,
     **more_settings: Any,
@@ -85,19 +91,16 @@ def start(
         raise InputError(f"The age must be from 0 to {MAX_AGE_YEARS} years, not {age}.")
     if seed is not None and not 0 <= seed < 2**63:
         raise InputError(f"The seed must be a whole number from 0 to 2^63 - 1, not {seed}.")
-    given: dict[str, Mapping[Any, float] | None] = {"previous": previous, "predicted": predicted, "rnfl": rnfl}
-    for name, values in given.items():
-        if values and not all(map(math.isfinite, values.values())):
-            raise InputError(f"{name} holds a value that is not a number; leave out what was not measured.")
+    pattern = load_pattern(pattern)
     strategy_type, own_settings = configure(strategy, {**(settings or {}), **more_settings})
     context = Context(
-        pattern=load_pattern(pattern),
+        pattern=pattern,
         age_years=float(age),
         seed=secrets.randbits(32) if seed is None else int(seed),
         levels=levels or Levels(),
-        previous=previous,
+        previous=None if previous is None else checked_field("previous", previous, pattern),
         previous_answers=tuple(previous_answers),
-        predicted=predicted,
+        predicted=None if predicted is None else checked_field("predicted", predicted, pattern),
         rnfl=checked_rnfl(rnfl.items()) if rnfl else None,
     )
     return strategy_type(context, own_settings)

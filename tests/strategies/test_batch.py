@@ -8,8 +8,9 @@ from scipy.stats import chisquare, norm
 
 from perimeter import Ask, Strategy
 from perimeter.core.errors import InputError
-from perimeter.strategy.batch import Simulator, StrategyError
+from perimeter.strategy.batch import Simulator
 from perimeter.strategy.cohort import Cohort
+from perimeter.strategy.faults import StrategyError
 from perimeter.strategy.jit import compiled
 from perimeter.strategy.observers import Observers, presses
 from perimeter.strategy.streams import draw_below
@@ -91,10 +92,11 @@ def test_a_python_override_of_our_strategy_is_not_passed_over():
 @pytest.mark.parametrize(
     ("propose", "complaint"),
     [
-        (lambda: 1 / 0, "test_batch.py, line .*ZeroDivisionError"),
+        (lambda: np.linalg.inv([[0]]), "LinAlgError: Singular matrix .test_batch.py, line"),
         (sys.exit, "SystemExit"),
         (lambda: Ask(9, 9, 51), "51 dB at .9, 9., which cannot be shown"),
-        (lambda: Ask(9, 8, 20), "cannot be shown"),
+        (lambda: Ask(9, 9, 20.5), "0 to 50 dB in steps of 1"),
+        (lambda: Ask(9, 8, 20), "none of its locations"),
         (lambda: Ask(9, 9, 20), "had not ended"),
         (lambda: None, "an estimate at every location"),
     ],
@@ -116,6 +118,17 @@ def test_the_cache_serves_a_new_process_until_any_kernel_is_edited(tmp_path):
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment).split()
 
     assert [result_and_hits(value) for value in (1, 1, 2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    """A file stands where each of numba's folders would be, which stops even root."""
+    header = "from perimeter.strategy.jit import compiled\n"
+    (tmp_path / "installed.py").write_text(f"{header}def one(): return 1", "utf-8")
+    (tmp_path / "__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__"))
+    script = "from installed import *; print(compiled(one)(), compiled(lambda: 2)())"  # the second has no file
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | blocked)
+    assert printed.split() == [b"1", b"2"]
 
 
 def test_a_later_process_compiles_nothing():

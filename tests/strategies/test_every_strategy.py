@@ -12,13 +12,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from perimeter.core.errors import InputError
 from perimeter.core.patterns import PATTERNS, Pattern
 from perimeter.core.readings import State
 from perimeter.core.units import Levels
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.observers import Observers
 from perimeter.strategy.registry import load_strategy
-from tests.strategies.support import GRID, HEALTHY_DB, NAMES, Y, finish, healthy_cohort, simulate, start
+from tests.strategies.support import GRID, HEALTHY_DB, NAMES, ONE_POINT, Y, finish, healthy_cohort, simulate, start
 from tests.support import ROOT
 
 pytestmark = pytest.mark.parametrize("name", NAMES)
@@ -111,6 +112,16 @@ def test_looking_on_changes_nothing(name):
     assert (shares[0], watched.progress()) == (0, 1)
     assert np.mean([hint == ask[:2] for hint, ask in zip(hints, asks[1:], strict=False)]) > 0.6
     assert np.mean([one[:2] == other[:2] for one, other in itertools.pairwise(asks)]) < 0.05
+
+
+def test_only_yes_or_no_to_a_stimulus_is_an_answer(name):
+    test = start(name, ONE_POINT)
+    for no_answer in (None, "no", np.nan):
+        with pytest.raises(InputError, match="seen=True or seen=False"):
+            test.update(seen=no_answer)
+    assert finish(test, lambda ask: np.less(ask.db, 20)) == finish(start(name, ONE_POINT), lambda ask: int(ask.db < 20))
+    with pytest.raises(InputError, match="is over"):
+        test.update(seen=True)
 
 
 def test_the_seed_sets_the_order(name):

@@ -1,0 +1,39 @@
+"""How a faulty strategy is reported, in the same words in a live test and in a study."""
+
+import traceback
+from collections.abc import Container
+from pathlib import Path
+
+from perimeter.core.errors import PerimeterError
+from perimeter.core.geometry import Point
+from perimeter.core.units import Levels
+from perimeter.strategy.interface import Ask
+
+_APPLICATION = Path(__file__).parents[1]
+
+
+class StrategyError(PerimeterError):
+    """A strategy raised, hung, or asked for a stimulus that cannot be shown."""
+
+
+def located(error: BaseException) -> str:
+    """The error, with the last line that ran in the strategy's own file: not one of ours, nor of a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    entry = next((frame for frame in frames if not Path(frame.filename).is_relative_to(_APPLICATION)), None)
+    what = f"{type(error).__name__}: {error}"
+    if entry is None:
+        return what
+    line = [frame.lineno for frame in frames if frame.filename == entry.filename][-1]
+    return f"{what} ({Path(entry.filename).name}, line {line})"
+
+
+def checked_ask(ask: Ask, points: Container[Point], levels: Levels, strategy: str) -> Ask:
+    """In plain floats, whatever numbers the strategy used."""
+    x, y, level_db = map(float, ask)
+    if (x, y) not in points:
+        fault = "that is none of its locations"
+    elif level_db not in levels:
+        fault = f"the device shows {levels.brightest_db} to {levels.dimmest_db} dB in steps of {levels.step_db:g}"
+    else:
+        return Ask(x, y, level_db)
+    raise StrategyError(f"{strategy} asked for {level_db:g} dB at ({x:g}, {y:g}), which cannot be shown: {fault}.")
