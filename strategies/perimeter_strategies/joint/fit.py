@@ -19,7 +19,7 @@ MIN_LOCATIONS = 8
 
 
 class JointFit(Settings):
-    tests: int = Field(120_000, ge=100, le=1_000_000)
+    tests: int = Field(100_000, ge=100, le=1_000_000)
     """How many simulated tests to learn from. The time taken grows in proportion."""
     seed: int = Field(0, ge=0)
 
@@ -40,7 +40,7 @@ def fit_joint(request: FitRequest) -> str:
 
 
 def gather_eyes(tables: tuple[FieldTable, ...]) -> Eyes:
-    """The first table's locations. A source's share grows as the root of its size, so that a small one still tells."""
+    """The first table's locations. An eye of a small source counts for more, so that the source still tells."""
     pattern = tables[0].pattern
     if not MIN_LOCATIONS <= len(pattern.points) <= MAX_MODEL_LOCATIONS:
         raise InputError(
@@ -51,7 +51,7 @@ def gather_eyes(tables: tuple[FieldTable, ...]) -> Eyes:
     rows = np.concatenate(sources)
     if len(rows) < MIN_EYES:
         raise InputError(f"A model needs at least {MIN_EYES} eyes with an age and a whole field, not {len(rows)}.")
-    shares = np.concatenate([np.full(len(source), len(source) ** -0.5) for source in sources])
+    shares = np.concatenate([np.full(len(source), len(source) ** -0.35) for source in sources])
     return Eyes(np.array(pattern.points, np.float32), rows[:, 1:].clip(0, TOP_DB), rows[:, 0], shares / shares.sum())
 
 

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from perimeter.strategy.arrays import Flags
 from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, TOP_DB, Array
 from perimeter_strategies.joint.posterior import Posterior
 
@@ -18,8 +19,10 @@ DEEP_BELOW_DB = 20
 SOUND_FROM_DB = 22
 DEFECT_DB = 7  # a loss of this much counts as a defect
 
-PRICES = np.array([1, 0.5, 20, 1000, 50], np.float32)
-SQUARED = 0.05
+# By kind. Errors are priced per dB.
+PRICES = np.array([1, 0.38, 19.5, 1450, 20], np.float32)
+PRECISION_POWERS = np.array([0, 1, 0.5, 0.5, 0.5], np.float32)  # more time goes mainly to the ordinary error
+SQUARED_PER_DB = 0.05  # large errors cost more than their size
 
 
 def roles(true_db: Array, new_loss_db: Array) -> Array:
@@ -28,7 +31,7 @@ def roles(true_db: Array, new_loss_db: Array) -> Array:
     Shares make each eye count alike: a location matters most where it is the only one that is damaged.
     """
 
-    def others(flags: Array) -> Array:
+    def others(flags: Flags) -> Array:
         return np.asarray(flags.sum(axis=1, keepdims=True) - flags)
 
     damaged_others = others((true_db < SOUND_FROM_DB) | (new_loss_db > 0))
@@ -40,8 +43,8 @@ def roles(true_db: Array, new_loss_db: Array) -> Array:
 def stakes(posterior: Posterior, precision: Array) -> Array:
     """[test, location, kind and threshold], for each test's precision."""
     chance = posterior.thresholds[:, :, None]
-    prices = np.where(np.arange(KINDS) == TIME, 1, precision[:, None]) * PRICES
-    curves = np.concatenate([chance, chance, chance * posterior.roles], axis=2) * prices[:, None, :, None]
+    prices = PRICES * precision[:, None] ** PRECISION_POWERS
+    curves: Array = np.concatenate([chance, chance, chance * posterior.roles], axis=2) * prices[:, None, :, None]
     return curves.reshape(*chance.shape[:2], -1)
 
 
@@ -56,25 +59,19 @@ def verdicts(step_db: float) -> tuple[Array, Array]:
     size_db = np.hypot(error_db, 0.5)  # rounded at zero, so that the best estimate can lie between whole dB
     sound = GRID_DB >= SOUND_FROM_DB
     costs = np.zeros((2, len(estimates_db), KINDS, GRID_SIZE), np.float32)
-    costs[:, :, ERROR] = size_db + SQUARED * error_db**2
+    costs[:, :, ERROR] = size_db + SQUARED_PER_DB * error_db**2
     costs[:, :, DEEP_ERROR] = size_db * (GRID_DB < DEEP_BELOW_DB)
     costs[0, :, MISSED_DEFECT] = 1
-    costs[0, :, FALSE_DEFECT] = sound * (0.5 - DEFECT_DB - error_db + 1).clip(0, 1)
+    costs[0, :, FALSE_DEFECT] = sound * (1.5 - DEFECT_DB - error_db).clip(0, 1)
     costs[1, :, FALSE_DEFECT] = sound
     return np.tile(estimates_db, 2), costs.reshape(-1, KINDS * GRID_SIZE)
+
+
+def stopping_cost(at_stake: Array) -> Array:
+    """Of the best verdict, for each row."""
+    return np.asarray((verdicts(1)[1] @ at_stake.T).min(axis=0))
 
 
 def best_estimates_db(at_stake: Array) -> Array:
     estimates_db, costs = verdicts(0.2)
     return np.asarray(estimates_db[(at_stake @ costs.T).argmin(axis=-1)])
-
-
-def intervals_db(posterior: Posterior) -> tuple[Array, Array]:
-    """The low and high ends of each 95% interval."""
-    below = posterior.thresholds.cumsum(axis=-1)
-
-    def quantile_db(share: float) -> Array:
-        # Each threshold's chance is spread over the dB around it.
-        return np.asarray((1 - (below - share) / posterior.thresholds).clip(0, 1).sum(axis=-1) - 0.5)
-
-    return quantile_db(0.025), quantile_db(0.975)

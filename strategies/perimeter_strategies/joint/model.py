@@ -1,13 +1,11 @@
 """The file that `perimeter fit joint` writes, and how its model is carried over to another pattern."""
 
-import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
@@ -50,16 +48,17 @@ def load_model(path: Path | None, points: tuple[Point, ...]) -> Model:
 def _load(path: Path, modified_ns: int, points: tuple[Point, ...]) -> Model:
     try:
         model = _read(path)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, MemoryError, BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile, zlib and numpy have a dozen ways to refuse a damaged file
         raise InputError(f"{path.name} is not a model that `perimeter fit joint` wrote.") from error
     points_deg = np.array(points, np.float32)
     return model if np.array_equal(points_deg, model.points_deg) else _carried_over(model, points_deg)
 
 
 def _read(path: Path) -> Model:
-    with path.open("rb") as file, NpzFile(file) as archive:
-        if sum(member.file_size for member in archive.zip.infolist()) > MAX_MB * 2**20:
+    with ZipFile(path) as zipped:
+        if sum(member.file_size for member in zipped.infolist()) > MAX_MB * 2**20:
             raise ValueError("too large")
+    with np.load(path) as archive:
         arrays = {name: np.asarray(values, np.float32) for name, values in archive.items()}
     if not all(np.isfinite(values).all() for values in arrays.values()):
         raise ValueError("not finite")

@@ -92,6 +92,7 @@ LAYERS = (
     Dense("summary", ("context",), 64),
     Dense("output", ("summary", "given"), 49, rectified=False),
 )
+ROUTE_NAMES = frozenset(layer.name for layer in LAYERS if isinstance(layer, Hear))
 
 
 def forward(weights: Arrays, answers: Array, given: Array) -> Arrays:

@@ -1,13 +1,13 @@
 """The kinds of patient that the strategy reckons with, and how likely each is to give each answer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perimeter.core.seeing import HENSON_CAP_DB, HENSON_SLOPE_INTERCEPT, chance_seen, henson_spread_db
 
-Array = NDArray[np.float32]
+Array = NDArray[np.floating[Any]]  # single precision wherever speed counts
 Indices = NDArray[np.intp]
 
 TOP_DB = 40
@@ -52,3 +52,8 @@ OUTCOMES = 2 * GRID_SIZE
 def outcome(level_db: Indices | int, seen: NDArray[np.bool_] | bool) -> Indices:
     """A level and its answer as one index. A tally counts each location's outcomes, and is all that a test knows."""
     return np.asarray(level_db + GRID_SIZE * seen, np.intp)
+
+
+def missed_and_seen(tally: Array) -> tuple[Array, Array]:
+    """A tally's counts by level."""
+    return tally[..., :GRID_SIZE], tally[..., GRID_SIZE:]

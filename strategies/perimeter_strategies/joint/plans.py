@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perimeter_strategies.joint.losses import KINDS, TIME, verdicts
+from perimeter_strategies.joint.losses import KINDS, TIME, stopping_cost, verdicts
 from perimeter_strategies.joint.observers import CHANCE_SEEN, GRID_SIZE, TYPICAL, Array, Indices
 
 LEVELS_DB = np.array([0, 3, 6, 9, 12, 14, 16, *range(18, 35), 36, 38])
-TOLERANCE = 0.03  # a plan is kept if it saves this many presentations somewhere, plus this share of the cost there
-RELATIVE = 0.015
+# A plan is nearly the best if it costs no more than this many presentations extra, plus this share.
+SLACK, SLACK_SHARE = 0.02, 0.007
 
 
 class Plans(NamedTuple):
@@ -29,14 +29,14 @@ def best_moves(plans: Plans, at_stake: Array) -> tuple[Indices, Array]:
     rows = at_stake.reshape(-1, at_stake.shape[-1])
     going_on = rows @ plans.costs.T
     best = going_on.argmin(axis=1)
-    gain = (verdicts(1)[1] @ rows.T).min(axis=0) - going_on[np.arange(len(rows)), best]
+    gain = stopping_cost(rows) - going_on[np.arange(len(rows)), best]
     return plans.levels_db[best].reshape(at_stake.shape[:-1]), gain.reshape(at_stake.shape[:-1])
 
 
 def improve(plans: Plans, at_stake: Array) -> Plans:
     """Plans that look one presentation further ahead, for these samples of stakes."""
     longer = _extend(plans, at_stake)
-    levels_db, costs = (np.concatenate(pair) for pair in zip(plans, longer, strict=True))
+    levels_db, costs = np.concatenate([plans.levels_db, longer.levels_db]), np.concatenate([plans.costs, longer.costs])
     kept = _needed(costs @ at_stake.T)
     return Plans(levels_db[kept], costs[kept])
 
@@ -60,7 +60,7 @@ def _extend(plans: Plans, at_stake: Array) -> Plans:
 def _needed(expected: Array) -> list[int]:
     """Few plans among which every sample finds a nearly best one. `expected` is [plan, sample]."""
     lowest = expected.min(axis=0)
-    serves = expected <= lowest * (1 + RELATIVE) + TOLERANCE
+    serves = expected <= lowest * (1 + SLACK_SHARE) + SLACK
     served_by_sample = np.ascontiguousarray(serves.T)
     counts = serves.sum(axis=1)
     waiting = np.ones(len(lowest), bool)

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perimeter.strategy.arrays import Flags
 from perimeter_strategies.joint.losses import SOUND_FROM_DB, roles
 from perimeter_strategies.joint.observers import OBSERVER_SHARES, SPREAD_DB, TOP_DB, Array, Indices
 from perimeter_strategies.joint.posterior import given_features
 
-NEW_DEFECT_SHARE = {"sound": 0.4, "damaged": 0.12}
-GIVEN_SHARES = {"nothing": 0.52, "previous": 0.32, "predicted": 0.12, "both": 0.04}
+NEW_DEFECT_SHARE = {"sound": 0.35, "damaged": 0.1}
+GIVEN_SHARES = {"nothing": 0.66, "previous": 0.2, "predicted": 0.1, "both": 0.04}
 
 
 class Eyes(NamedTuple):
@@ -24,6 +25,10 @@ class Patients(NamedTuple):
     roles: Array
     given: Array
     observers: Indices
+    precision: Array
+
+    def at(self, chosen: Indices) -> "Patients":
+        return Patients._make(values[chosen] for values in self)
 
 
 def draw_patients(eyes: Eyes, count: int, rng: np.random.Generator) -> Patients:
@@ -38,12 +43,15 @@ def draw_patients(eyes: Eyes, count: int, rng: np.random.Generator) -> Patients:
         np.where(np.isin(told, ["predicted", "both"]), _predictions(eyes, before_db, rng), np.nan),
     )
     observers = rng.choice(len(OBSERVER_SHARES), count, p=OBSERVER_SHARES)
-    return Patients(true_db.astype(np.intp), roles(true_db, new_loss_db), given, observers)
+    precision = np.exp(np.where(rng.random(count) < 0.8, rng.normal(0, 0.2, count), rng.uniform(-2, 2.5, count)))
+    return Patients(
+        true_db.astype(np.intp), roles(true_db, new_loss_db), given, observers, precision.astype(np.float32)
+    )
 
 
-def _sometimes(share: float, values: Array, rng: np.random.Generator) -> Array:
+def _sometimes(share: float, values: Array | Flags, rng: np.random.Generator) -> Array:
     """The values for this share of the eyes, and zero for the rest."""
-    return values * (rng.random((len(values), 1)) < share)
+    return np.asarray(values * (rng.random((len(values), 1)) < share))
 
 
 def _spread_db(db: Array) -> Array:
@@ -64,15 +72,22 @@ def _vary(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
     mirror = np.linalg.norm(eyes.points_deg * [1, -1] - eyes.points_deg[:, None], axis=-1).argmin(axis=1)
     flipped_db = db[:, mirror] * hill_db / np.maximum(hill_db[mirror], 1)
     db = db + _sometimes(0.35, flipped_db - db, rng)
-    height_db = np.quantile(db - hill_db, 0.85, axis=1, keepdims=True)
-    depth_db = hill_db + height_db - db
-    sharpened_db = np.tanh((depth_db.clip(0) - rng.uniform(4, 12, (count, 1))) / 4) * np.minimum(depth_db.clip(0), 8)
-    db = db - _sometimes(0.3, rng.uniform(0.2, 0.8, (count, 1)) * sharpened_db, rng) * (db > 0)
-    roughness = _sometimes(0.4, rng.uniform(0, 0.5, (count, 1)), rng) * rng.normal(size=db.shape)
-    change_db = rng.normal(0, 0.8, (count, 1)) + (
-        roughness + 0.15 * _smooth_noise(eyes.points_deg, count, rng)
-    ) * _spread_db(db)
+    db = db + _sometimes(0.22, _sharpened(db, hill_db, rng) - db, rng)
+    roughness = _sometimes(0.3, rng.uniform(0, 0.45, (count, 1)), rng) * rng.normal(size=db.shape)
+    ripple = 0.12 * _smooth_noise(eyes.points_deg, count, rng)
+    change_db = rng.normal(0, 0.6, (count, 1)) + (roughness + ripple) * _spread_db(db)
     return np.asarray((db + change_db * (db / 6).clip(0, 1)).clip(0, TOP_DB))
+
+
+def _sharpened(db: Array, hill_db: Array, rng: np.random.Generator) -> Array:
+    """Less diffuse loss, and local loss that is deeper and patchier."""
+    count = len(db)
+    height_db = np.quantile(db - hill_db, 0.8, axis=1, keepdims=True).clip(-10, None)
+    depth_db = (hill_db + height_db - db).clip(0)
+    felt_db = depth_db * rng.lognormal(0, 0.3, db.shape)
+    steepening_db = np.tanh((felt_db - rng.uniform(4, 11, (count, 1))) / 4) * np.minimum(depth_db, 12)
+    lift_db = -height_db.clip(None, 0) * rng.uniform(0.2, 0.9, (count, 1)) * (db / 15).clip(0, 1)
+    return np.asarray(db + lift_db - rng.uniform(0.3, 1, (count, 1)) * steepening_db * (db > 0)).clip(0)
 
 
 def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Array:
@@ -84,17 +99,18 @@ def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Arra
     apart_deg = np.linalg.norm((points_deg - centres[:, None]) * stretch, axis=-1)
     rank = apart_deg.argsort(axis=1).argsort(axis=1)
     same_side, same_half = x * centres[:, :1] > 0, y * centres[:, 1:] > 0
-    extent = (rank < rng.uniform(0.3, 2.5, (count, 1)) * locations).astype(bool)
-    shapes = {
-        0.50: rank == 0,
-        0.05: rng.random(db.shape) < 3 / locations,
-        0.27: rank <= rng.geometric(0.35, (count, 1)),
-        0.08: same_side & extent,
-        0.07: same_side & same_half & extent,
-        0.03: same_half & extent,
-    }
-    shape = np.choose(rng.choice(len(shapes), (count, 1), p=list(shapes)), list(shapes.values()))
-    absolute = rng.random((count, 1)) < np.where(shape.mean(axis=1, keepdims=True) > 0.15, 0.6, 0.08)
+    extent = rank < rng.uniform(0.3, 2.5, (count, 1)) * locations
+    shares, shapes = zip(
+        (0.58, rank == 0),
+        (0.05, rng.random(db.shape) < 3 / locations),
+        (0.26, rank <= rng.geometric(0.35, (count, 1))),
+        (0.05, same_side & extent),
+        (0.04, same_side & same_half & extent),
+        (0.02, same_half & extent),
+        strict=True,
+    )
+    shape = np.choose(rng.choice(len(shapes), (count, 1), p=shares), shapes)
+    absolute = rng.random((count, 1)) < np.where(shape.mean(axis=1, keepdims=True) > 0.15, 0.6, 0.15)
     depth_db = (7 + rng.gamma(2, 3.5, (count, 1))) * rng.normal(1, 0.08, db.shape)
     sound = db.min(axis=1, keepdims=True) >= SOUND_FROM_DB
     struck = rng.random((count, 1)) < np.where(sound, NEW_DEFECT_SHARE["sound"], NEW_DEFECT_SHARE["damaged"])
@@ -107,7 +123,7 @@ def _earlier_tests(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
     hill_db = np.quantile(eyes.db, 0.75, axis=0)
     patches = (_smooth_noise(eyes.points_deg, count, rng) + 0.5).clip(0)
     since_lost_db = (hill_db - db).clip(0) * (patches * rng.uniform(0, 0.6, (count, 1))).clip(0, 1)
-    then_db = db + _sometimes(0.25, since_lost_db, rng) + _sometimes(0.35, rng.normal(0, 1.8, (count, 1)), rng)
+    then_db = db + _sometimes(0.4, since_lost_db, rng) + _sometimes(0.7, rng.normal(0, 1.6, (count, 1)), rng)
     noise_db = 0.65 * rng.lognormal(0, 0.25, (count, 1)) * rng.standard_t(5, db.shape) * _spread_db(then_db)
     stray = rng.random(db.shape) < rng.exponential(0.008, (count, 1))
     measured_db = np.where(stray, rng.uniform(0, 30, db.shape), then_db + noise_db)

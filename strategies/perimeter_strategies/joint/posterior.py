@@ -61,17 +61,13 @@ def split_output(output: Array) -> tuple[Array, Array]:
     return output[..., :knots] @ PRIOR_BASIS, output[..., knots:].reshape(*output.shape[:-1], ROLES, -1)
 
 
-def exp_from_peak(logs: Array) -> Array:
-    return np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), LOWEST_LOG_CHANCE))
-
-
 def softmax(logs: Array) -> Array:
-    chances = exp_from_peak(logs)
+    chances = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), LOWEST_LOG_CHANCE))
     return np.asarray(chances / chances.sum(axis=-1, keepdims=True))
 
 
 def logistic(log_odds: Array) -> Array:
-    return 1 / (1 + np.exp(-log_odds.clip(LOWEST_LOG_CHANCE, -LOWEST_LOG_CHANCE)))
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(LOWEST_LOG_CHANCE, -LOWEST_LOG_CHANCE))))
 
 
 def infer(weights: network.Arrays, tally: Array, given: Array) -> Posterior:

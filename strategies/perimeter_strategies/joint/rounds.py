@@ -1,17 +1,18 @@
-"""Chooses a few stimuli at a time, each at another location, for one test or for many side by side."""
+"""Decides where a stimulus is still worth the patient's time, at what level, and in what order."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from perimeter.strategy.arrays import Flags
-from perimeter_strategies.joint.losses import ERROR, stakes
-from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, Array, Indices
+from perimeter_strategies.joint.losses import stakes
+from perimeter_strategies.joint.observers import GRID_DB, Array, Indices, missed_and_seen
 from perimeter_strategies.joint.plans import Plans, best_moves
 from perimeter_strategies.joint.posterior import Posterior
 
 MOST_AT_A_LOCATION = 12
-P = dict(size=4, follow=0.0, boost=1.0, power=2.0, sd=0.1, gain=0.0, blind=0.5, sure=0.8)
+LOWEST_CHECK_DB = 20
+PROBABLY_BLIND, SURELY_BLIND = 0.5, 0.8
 
 
 class Round(NamedTuple):
@@ -25,21 +26,36 @@ class Round(NamedTuple):
 def choose_round(
     plans: Plans, posterior: Posterior, tally: Array, precision: Array, luck: Array, brightest_db: int = 0
 ) -> Round:
-    at_stake = stakes(posterior, precision)
+    """`luck` is uniform noise, which keeps the patient from guessing where the next stimulus will fall."""
     counts = tally.sum(axis=-1)
     unasked = counts == 0
-    boost = 1 + P["boost"] * unasked.mean(axis=1, dtype=np.float32) ** P["power"]
-    at_stake[..., ERROR * GRID_SIZE : (ERROR + 1) * GRID_SIZE] *= boost[:, None, None]
-    levels_db, gain = best_moves(plans, at_stake)
-    p = posterior.thresholds
-    blind = p[..., : brightest_db + 1].sum(axis=-1) * (
-        tally[..., GRID_SIZE:].sum(axis=-1) + tally[..., brightest_db] == 0
-    )
-    useful = (gain > 0) & (counts < MOST_AT_A_LOCATION)
-    levels_db = np.where(
-        blind > np.where(useful, P["sure"], P["blind"]), brightest_db, np.maximum(levels_db, brightest_db)
-    )
-    wanted = unasked | useful | (blind > P["blind"])
-    sd = np.sqrt((p @ GRID_DB**2 - (p @ GRID_DB) ** 2).clip(0))
-    priority = luck + P["sd"] * sd + np.where(unasked, 0, P["follow"] + P["gain"] * np.log(gain.clip(0.01, 10)))
-    return Round(np.argsort(-np.where(wanted, 100 + priority, gain), axis=1), levels_db, wanted)
+    mean_db = posterior.thresholds @ GRID_DB
+    levels_db, gain = best_moves(plans, stakes(posterior, precision))
+    levels_db = np.where(unasked, _first_levels_db(levels_db, mean_db, tally), levels_db)
+    worthwhile = (gain > 0) & (counts < MOST_AT_A_LOCATION)
+    to_prove = _unproven_blindness(posterior, tally, brightest_db) > np.where(worthwhile, SURELY_BLIND, PROBABLY_BLIND)
+    wanted = unasked | worthwhile | to_prove
+    # Doubtful locations go first, since their answers do most to sharpen the others' priors.
+    doubt_db = np.sqrt((posterior.thresholds @ GRID_DB**2 - mean_db**2).clip(0))
+    urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.2 + 0.3 * np.log(gain.clip(0.01, 10)))
+    return Round(np.lexsort((-urgency, ~wanted)), np.where(to_prove, brightest_db, levels_db), wanted)
+
+
+def _first_levels_db(planned_db: Indices, mean_db: Array, tally: Array) -> Indices:
+    """A plan serves its own location, but a stimulus nearer threshold tells more about the field's general height.
+
+    So a first check is 1 dB dimmer than planned, and at threshold itself until the patient has missed one.
+    """
+    has_missed = missed_and_seen(tally)[0].any(axis=(1, 2))[:, None]
+    return np.where(has_missed, planned_db + (planned_db >= LOWEST_CHECK_DB), np.rint(mean_db).astype(np.intp))
+
+
+def _unproven_blindness(posterior: Posterior, tally: Array, brightest_db: int) -> Array:
+    """The chance of blindness where "not seen" cannot yet be reported, as the brightest level has not been shown.
+
+    It is zero for a patient who keeps seeing that level, which would then only confirm too low a guess.
+    """
+    missed, seen = missed_and_seen(tally)
+    unproven = seen.sum(axis=-1) + missed[..., brightest_db] == 0
+    fruitful = seen[..., brightest_db].sum(axis=1) <= 1 + missed[..., brightest_db].sum(axis=1) / 4
+    return np.asarray(posterior.thresholds[..., : brightest_db + 1].sum(axis=-1) * unproven * fruitful[:, None])

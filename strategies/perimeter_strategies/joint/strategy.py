@@ -12,14 +12,17 @@ from perimeter.core.geometry import Point
 from perimeter.core.readings import Reading, State
 from perimeter.core.units import Levels
 from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings
-from perimeter_strategies.joint.losses import best_estimates_db, intervals_db, stakes
+from perimeter_strategies.joint.intervals import intervals_db
+from perimeter_strategies.joint.losses import best_estimates_db, stakes
 from perimeter_strategies.joint.model import load_model
-from perimeter_strategies.joint.observers import GRID_SIZE, OBSERVERS, OUTCOMES, TOP_DB, Array, outcome
+from perimeter_strategies.joint.observers import GRID_SIZE, OBSERVERS, OUTCOMES, TOP_DB, Array, missed_and_seen, outcome
 from perimeter_strategies.joint.posterior import Posterior, given_features, infer
 from perimeter_strategies.joint.rounds import choose_round
+from perimeter_strategies.structural.model import load_structure
 
-ROUND_SIZE = 4
+ROUND_SIZE = 3
 MOST_IN_A_ROW = 2
+LIMIT_PER_LOCATION = 3  # plus the precision, on average: a test ends even if its answers contradict each other
 
 
 class JointSettings(StrategySettings):
@@ -42,11 +45,9 @@ class Joint(Strategy):
         self._showable_db = _nearest_showable_db(context.levels)
         self._precision = np.array([settings.precision], np.float32)
         self._rng = np.random.default_rng(context.seed)
-        self._given = given_features(
-            np.array([context.age_years], np.float32),
-            self._field_db(context.previous),
-            self._field_db(context.predicted),
-        )
+        previous_db = self._field_db(context.previous, "last test")
+        predicted_db = self._field_db(_predicted(context), "predicted field")
+        self._given = given_features(np.array([context.age_years], np.float32), previous_db, predicted_db)
         self._tally = np.zeros((1, len(self._model.points_deg), OUTCOMES), np.float32)
         self._asked: list[int] = []
         self._queue: list[tuple[int, int]] = []  # of location and level
@@ -79,16 +80,16 @@ class Joint(Strategy):
         return dict(zip(self._points, self._in_range(estimates_db), strict=True))
 
     def readings(self) -> list[Reading]:
-        brightest_db = self.context.levels.brightest_db
-        lows_db, highs_db = (self._in_range(bound_db[0]) for bound_db in intervals_db(self._posterior()))
+        brightest_db = self._showable_db[0]
+        lows_db, highs_db = map(self._in_range, intervals_db(self._posterior().thresholds[0]))
         readings = []
         for location, (point, level_db) in enumerate(self.estimate().items()):
-            missed, seen = self._tally[0, location].reshape(2, GRID_SIZE)
+            missed, seen = missed_and_seen(self._tally[0, location])
             interval_db = min(lows_db[location], level_db), max(highs_db[location], level_db)
             if not (missed.any() or seen.any()):
                 readings.append(Reading(*point, None, State.NOT_MEASURED))
-            elif level_db == brightest_db and missed[self._showable_db[0]]:
-                readings.append(Reading(*point, level_db, State.NOT_SEEN, *interval_db))
+            elif missed[brightest_db] and (level_db < brightest_db + 0.5 or not seen.any()):
+                readings.append(Reading(*point, brightest_db, State.NOT_SEEN, brightest_db, interval_db[1]))
             else:
                 readings.append(Reading(*point, level_db, State.MEASURED, *interval_db))
         return readings
@@ -97,11 +98,13 @@ class Joint(Strategy):
         _, fp_rate, fn_rate, _ = self._posterior().observers[0] @ np.array(OBSERVERS)
         return {"inferred_fp_rate": round(float(fp_rate), 2), "inferred_fn_rate": round(float(fn_rate), 2)}
 
-    def _field_db(self, field: Mapping[Point, float] | None) -> Array:
-        values_db = np.full((1, len(self._model.points_deg)), np.nan, np.float32)
+    def _field_db(self, field: Mapping[Point, float] | None, name: str) -> Array:
+        values_db = np.full((1, len(self._model.points_deg)), np.nan)
         if field:
             values_db[0, : len(self._points)] = [field.get(point, np.nan) for point in self._points]
-        return values_db
+            if np.isnan(values_db).all():
+                raise InputError(f"The {name} has none of the locations of {self.context.pattern.name}.")
+        return values_db.clip(0, TOP_DB).astype(np.float32)
 
     def _posterior(self) -> Posterior:
         thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)
@@ -112,19 +115,31 @@ class Joint(Strategy):
         luck = self._rng.random(tally.shape[:2], np.float32)
         chosen = choose_round(self._model.plans, self._posterior(), tally, self._precision, luck, self._showable_db[0])
         order, levels_db, wanted = (values[0] for values in chosen)
-        waiting = int(wanted.sum())
-        locations = order[: min(ROUND_SIZE, waiting)].tolist()
-        if waiting == 1 and self._asked[-MOST_IN_A_ROW:] == locations * MOST_IN_A_ROW:
-            locations = order[:2].tolist()  # so that the patient's gaze is not drawn to one spot
+        if len(self._asked) >= (LIMIT_PER_LOCATION + self.settings.precision) * len(self._points):
+            wanted = ~tally[0].any(axis=-1)
+        waiting = order[wanted[order]].tolist()
+        locations = waiting[:ROUND_SIZE]
+        if len(waiting) == 1 and self._asked[-MOST_IN_A_ROW:] == locations * MOST_IN_A_ROW:
+            # Another spot comes between, so that this one does not draw the patient's gaze.
+            locations = [*order[order != waiting[0]][:1].tolist(), *waiting]
         locations.sort(key=lambda location: [location] == self._asked[-1:])
         self._queue = [(location, self._showable_db[levels_db[location]]) for location in locations]
         done = len(self._asked)
-        self._progress = max(self._progress, done / (done + 1.5 * waiting))
+        self._progress = max(self._progress, done / (done + 1.5 * len(waiting)))
 
     def _in_range(self, values_db: Array) -> list[float]:
         levels = self.context.levels
         in_range: list[float] = values_db.astype(float).clip(levels.brightest_db, levels.dimmest_db).round(1).tolist()
         return in_range
+
+
+def _predicted(context: Context) -> Mapping[Point, float] | None:
+    """A predicted field, if there is one, goes before RNFL thickness."""
+    if context.predicted or not context.rnfl:
+        return context.predicted
+    rnfl_um = {sector: np.array([um]) for sector, um in context.rnfl.items()}
+    predicted_db = load_structure().predict_db(context.pattern.points, np.array([context.age_years]), rnfl_um)
+    return dict(zip(context.pattern.points, predicted_db[0], strict=True))
 
 
 def _nearest_showable_db(levels: Levels) -> list[int]:

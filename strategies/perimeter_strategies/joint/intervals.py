@@ -1,0 +1,25 @@
+"""95% intervals that hold for damaged and for healthy locations alike.
+
+The posterior's central 95% is right on average, but most locations are healthy, so it covers too many of those and
+too few damaged ones. The figures here even that out, and were set on eyes that the model had not met.
+"""
+
+import numpy as np
+
+from perimeter_strategies.joint.losses import DEEP_BELOW_DB
+from perimeter_strategies.joint.observers import GRID_DB, Array
+
+DEEP_EMPHASIS = 4
+LOW_SHARE, HIGH_SHARE = 0.03, 0.95
+
+
+def intervals_db(chances: Array) -> tuple[Array, Array]:
+    """The low and high ends, from chances over the grid's thresholds."""
+    emphasised = chances * np.where(GRID_DB < DEEP_BELOW_DB, DEEP_EMPHASIS, 1)
+    return _quantile_db(emphasised, LOW_SHARE), _quantile_db(chances, HIGH_SHARE)
+
+
+def _quantile_db(weights: Array, share: float) -> Array:
+    """Each threshold's weight is spread over the dB around it."""
+    beyond = weights.cumsum(axis=-1) - share * weights.sum(axis=-1, keepdims=True)
+    return np.asarray((1 - beyond / (weights + 1e-30)).clip(0, 1).sum(axis=-1) - 0.5)
