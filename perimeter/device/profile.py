@@ -89,6 +89,8 @@ class Profile(Settings):
     scale_asb: float | None = Field(None, ge=1, le=1e6)
     """The light that the device's own 0 dB adds. No test starts while it is unknown."""
     background_cd_m2: float = Field(STANDARD_BACKGROUND_CD_M2, ge=0)
+    takes_trial_lens: bool = True
+    """False for a headset, or an instrument with its own focus."""
     stimulus: StandardStimulus = StandardStimulus()
     limits: Limits = Limits()
     timing: Timing = Timing()
