@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from perimeter.core.cells import parse_number
 from perimeter.core.errors import InputError
-from perimeter.core.field_tables import is_field_header, read_fields
+from perimeter.core.field_tables import FieldTable, is_field_header, read_fields
 from perimeter.core.geometry import Eye, Point
 from perimeter.core.patterns import Pattern
 from perimeter.core.point_files import PLAUSIBLE_DB, read_point_values
 from perimeter.core.tables import column_key, find_table, read_table
 from perimeter.core.text_files import read_text
+from perimeter.strategy.arrays import Floats
 
 RNFL_SECTORS = ("T", "TS", "NS", "N", "NI", "TI")  # those that the shipped predictor takes
 PLAUSIBLE_RNFL_UM = (5, 400)
@@ -57,6 +60,17 @@ def checked_rnfl(thicknesses_um: Iterable[tuple[str, float]]) -> dict[str, float
     if not by_sector:
         raise InputError("No RNFL sector is given.")
     return by_sector
+
+
+def rnfl_columns(table: FieldTable) -> dict[str, Floats]:
+    """Those that hold anything, with NaN in gaps. A code for "missing", such as 0 or -999, is refused."""
+    columns = {sector: values for sector, values in table.rnfl_um.items() if not np.isnan(values).all()}
+    try:
+        for extreme in (np.nanmin, np.nanmax) if columns else ():
+            checked_rnfl((sector, extreme(values)) for sector, values in columns.items())
+    except InputError as error:
+        raise InputError(f"{table.source}: {error} Leave a cell empty where there is no measurement.") from error
+    return columns
 
 
 def sector_name(name: str) -> str:

@@ -75,10 +75,13 @@ def _prepare_outputs(plan: Plan, running: Running) -> None:
     """A wrong path should fail now, not after an hour."""
     if running.pointwise and not running.csv:
         raise InputError("The pointwise estimates go into the CSV of tests; name one with `csv` (--csv).")
-    if running.csv and running.csv.resolve() in {path.resolve() for path in plan.files}:
-        raise InputError(f"{running.csv} holds this study's fields; write the rows to another file.")
+    inputs = [*plan.files, *(path for entrant in plan.entrants for path in entrant.files)]
+    if running.csv and running.csv.resolve() in {path.resolve() for path in inputs}:
+        raise InputError(f"{running.csv} holds this study's fields, code or model; write the rows to another file.")
     if running.csv and (running.csv.is_dir() or not running.csv.parent.is_dir()):
         raise InputError(f"Cannot write {running.csv}: name a file in a folder that exists.")
+    if running.plots and running.plots.is_file():
+        raise InputError(f"{running.plots} is a file; the plots need a folder.")
     if running.plots:
         running.plots.mkdir(parents=True, exist_ok=True)
 

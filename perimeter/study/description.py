@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
 from perimeter.core.seeing import HENSON_CAP_DB, HENSON_SLOPE_INTERCEPT
-from perimeter.core.settings import Settings, checked
+from perimeter.core.settings import Settings, checked, gather_settings
 from perimeter.core.text_files import read_toml
 from perimeter.strategy.arrays import Floats, Integers
 from perimeter.strategy.interface import Strategy
@@ -24,6 +25,7 @@ PAPERS = Path(__file__).parent / "papers"
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 FilePath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111 (pathlib raises on ~typo)
+NameOrFile = BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
 Figure = Literal["presentations", "per_location", "seconds", "mae", "rmse", "bias", "median_error", "median_edge_error"]
 
 
@@ -39,12 +41,14 @@ class Cohort(Settings):
     """Use only the eyes whose mean sensitivity lies in this range."""
     eyes: int | None = Field(None, ge=1)
     """Use only this many eyes, drawn with the study's seed."""
-    pattern: str | None = None
+    pattern: Annotated[str | None, NameOrFile] = None
     """Test this pattern in place of the file's own. The true fields are interpolated onto it."""
     dense: bool = False
     """Score also the locations that a strategy adds to the pattern. The others' estimates there are interpolated."""
     scotomata: bool = False
     """Draw a synthetic, sharp-edged scotoma on each true field."""
+    rnfl: bool = True
+    """Give the file's RNFL columns to every strategy that can use them."""
     predicted: FilePath | None = None
     """An outside model's fields for the same patients and eyes, in the same layout and on the same scale."""
     retests: FilePath | None = None
@@ -106,7 +110,7 @@ class Change(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_a_word(cls, value: object) -> object:
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, str | Real):
             return value
         word = str(value).strip().casefold().replace("−", "-")
         if word == "stable":
@@ -132,7 +136,7 @@ class Refit(Settings):
 class Arm(Settings):
     """One strategy with one choice of settings."""
 
-    strategy: str | type[Strategy]
+    strategy: Annotated[str | type[Strategy], NameOrFile]
     name: str = ""
     settings: dict[str, Any] = Field(default_factory=dict)
     leave_one_out: Refit | None = None
@@ -140,11 +144,19 @@ class Arm(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_a_strategy(cls, value: object) -> object:
-        return {"strategy": value} if isinstance(value, str | type) else value
+        if isinstance(value, str):
+            return arm_from_text(value, {})
+        return {"strategy": value} if isinstance(value, Path | type) else value
 
     @property
     def label(self) -> str:
         return self.name or (self.strategy if isinstance(self.strategy, str) else self.strategy.__name__)
+
+
+def arm_from_text(text: str, shared_settings: dict[str, Any]) -> dict[str, Any]:
+    """NAME:KEY=VALUE:KEY=VALUE"""
+    strategy, *assignments = re.split(r":(?=[\w.]+=)", text)  # not at the colon of C:\mine.py
+    return {"strategy": strategy, "name": text, "settings": shared_settings | gather_settings(None, assignments)}
 
 
 class Pace(Settings):
@@ -169,9 +181,9 @@ class Published(Settings):
 
 class Study(Settings):
     title: str = ""
-    cohorts: tuple[Cohort, ...] = Field(min_length=1)
-    strategies: tuple[Arm, ...] = Field(min_length=1)
-    observers: tuple[Observer, ...] = Field((Observer(),), min_length=1)
+    cohorts: tuple[Cohort, ...]
+    strategies: tuple[Arm, ...]
+    observers: tuple[Observer, ...] = (Observer(),)
     changes: tuple[Change, ...] = ()
     """With any, this is a retest study, in which the first strategy also runs everyone's first visit."""
     repeats: int = Field(1, ge=1, le=MAX_REPEATS)
@@ -181,10 +193,17 @@ class Study(Settings):
     pace: Pace = Pace()
     published: tuple[Published, ...] = ()
 
+    @field_validator("cohorts", "strategies", "observers", "changes", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return [value] if isinstance(value, str | Path | Real | dict | type | Settings) else value
+
     @field_validator("cohorts", "strategies", "observers", "changes")
     @classmethod
     def _told_apart(cls, parts: tuple[Cohort | Arm | Observer | Change, ...], info: ValidationInfo) -> object:
         labels = [part.label for part in parts]
+        if not labels and info.field_name != "changes":
+            raise ValueError("name at least one")
         if twice := next((label for label in labels if labels.count(label) > 1), None):
             raise ValueError(f"two {info.field_name} are called {twice}; drop one or give it another name")
         return parts
@@ -200,7 +219,7 @@ def describe(fields: Path | str | Sequence[Path | str], strategies: object, **op
     )
     values = {
         "cohorts": [{"fields": path, **cohort} for path in ([fields] if isinstance(fields, Path | str) else fields)],
-        "strategies": strategies if isinstance(strategies, list | tuple) else [strategies],
+        "strategies": strategies,
         "observers": [checked(Observer, observer, "The observer")],
     }
     return checked(Study, values | options, "The study")
@@ -217,15 +236,22 @@ def read_study(path: Path | str, data: Path | str | None = None) -> Study:
     """A study file. The files that it names are found from its own folder, or the cohorts' from `data`."""
     path = Path(path)
     study = checked(Study, read_toml(path), path.name)
-    folder = Path(data or path.parent)
-    cohorts = [
-        cohort.model_copy(update={key: folder / value for key, value in cohort if isinstance(value, Path)})
-        for cohort in study.cohorts
-    ]
-    arms = [_found_from(path.parent, arm) for arm in study.strategies]
-    return study.model_copy(update={"cohorts": tuple(cohorts), "strategies": tuple(arms)})
+    cohorts = tuple(_cohort_in(Path(data or path.parent), cohort) for cohort in study.cohorts)
+    arms = tuple(_arm_in(path.parent, arm) for arm in study.strategies)
+    return study.model_copy(update={"cohorts": cohorts, "strategies": arms})
 
 
-def _found_from(folder: Path, arm: Arm) -> Arm:
-    beside = folder / str(arm.strategy)
-    return arm.model_copy(update={"strategy": str(beside), "name": arm.label}) if beside.suffix == ".py" else arm
+def _cohort_in(folder: Path, cohort: Cohort) -> Cohort:
+    files = {key: folder / value for key, value in cohort if isinstance(value, Path)}
+    return cohort.model_copy(update=files | {"pattern": _found_in(folder, cohort.pattern)})
+
+
+def _arm_in(folder: Path, arm: Arm) -> Arm:
+    settings = {key: _found_in(folder, value) for key, value in arm.settings.items()}
+    return arm.model_copy(update={"strategy": _found_in(folder, arm.strategy), "name": arm.label, "settings": settings})
+
+
+def _found_in(folder: Path, value: Any) -> Any:
+    """For a value that may or may not name a file."""
+    names_file = isinstance(value, str) and Path(value).suffix and os.path.isfile(folder / value)  # noqa: PTH113 (pathlib raises on a long name)
+    return str(folder / value) if names_file else value

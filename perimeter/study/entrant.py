@@ -37,6 +37,11 @@ class Entrant:
     def uses_previous(self) -> bool:
         return "previous" in self.simulator.strategy_type.uses
 
+    @property
+    def files(self) -> list[Path]:
+        """The strategy's own, and those that its settings name."""
+        return [path for path in (self._file, *dict(self.simulator.settings).values()) if isinstance(path, Path)]
+
     @contextmanager
     def simulator_for(self, patient: str, table: FieldTable | None) -> Iterator[Simulator]:
         refit = self.arm.leave_one_out

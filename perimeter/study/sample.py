@@ -14,6 +14,7 @@ from perimeter.core.patterns import PATTERNS, Pattern, load_pattern
 from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
 from perimeter.strategy.arrays import Floats, Integers
 from perimeter.strategy.batch import Simulator
+from perimeter.strategy.inputs import rnfl_columns
 from perimeter.strategy.registry import MAX_AGE_YEARS
 from perimeter.study.description import Cohort
 from perimeter.study.resampling import resample
@@ -70,9 +71,13 @@ def read_standard(path: Path, scale_asb: float | None, note: Note) -> FieldTable
         raise InputError(f"{table.source} has no row with a value at every location; see the column x{x:g}_y{y:g}.")
     if len(complete) < len(gaps):
         note(f"{table.source}: {len(gaps) - len(complete)} of {len(gaps)} rows have empty locations and are left out.")
+    return only_rows(on_standard_scale(table, scale_asb), complete)
+
+
+def on_standard_scale(table: FieldTable, scale_asb: float | None) -> FieldTable:
+    """A negative value, which is "not seen", stays so on any scale."""
     standard_db = table.db + rescale_db(0, from_asb=scale_asb or STANDARD_SCALE_ASB, to_asb=STANDARD_SCALE_ASB)
-    # "Not seen" stays so on any scale.
-    return only_rows(replace(table, db=np.where(table.db < 0, table.db, standard_db)), complete)
+    return replace(table, db=np.where(table.db < 0, table.db, standard_db))
 
 
 def only_rows(table: FieldTable, rows: Integers) -> FieldTable:
@@ -99,6 +104,7 @@ def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequen
     true_db = _median_fields(table, keys, points)
     if cohort.scotomata:
         true_db = (true_db - [scotoma_loss_db(points, random) for _ in keys]).clip(0)
+    wants_rnfl = cohort.rnfl and any("rnfl" in simulator.strategy_type.uses for simulator in simulators)
     predictions = cohort.predicted and read_standard(cohort.predicted, cohort.scale_asb, note)
     return Sample(
         pattern=pattern,
@@ -107,7 +113,7 @@ def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequen
         patient_numbers=np.unique([patient for patient, _ in keys], return_inverse=True)[1],
         true_db=true_db,
         ages_years=_checked_ages(table.ages_years[first_rows], table.source, note),
-        rnfl_um={sector: values[first_rows] for sector, values in table.rnfl_um.items()},
+        rnfl_um=_whole_rnfl(only_rows(table, np.array(first_rows))) if wants_rnfl else {},
         predicted_db=_median_fields(predictions, keys, pattern.points) if predictions else None,
     )
 
@@ -133,6 +139,19 @@ def _median_fields(table: FieldTable, keys: list[EyeKey], points: tuple[Point, .
         for rows in map(rows_of.__getitem__, keys)
     ]
     return resample(np.array(medians_db), table.pattern.points, points)
+
+
+def _whole_rnfl(table: FieldTable) -> dict[str, Floats]:
+    """A gap would stop the study midway, or hide among the results of eyes that have an OCT."""
+    rnfl_um = rnfl_columns(table)
+    for sector, values in rnfl_um.items():
+        if np.isnan(values).any():
+            row = int(np.isnan(values).argmax())
+            raise InputError(
+                f"{table.source} lacks the RNFL sector {sector} of patient {table.patients[row]}, {table.eyes[row]}. "
+                "Fill it in, remove that eye, or use no RNFL with `rnfl = false` (--no-rnfl)."
+            )
+    return rnfl_um
 
 
 def _checked_ages(ages_years: Floats, source: str, note: Note) -> Floats:

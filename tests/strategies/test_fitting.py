@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from perimeter.cli.main import app
 from perimeter.core.errors import InputError
 from perimeter.core.field_tables import read_fields
 from perimeter.core.fitting import FitRequest
@@ -110,6 +112,7 @@ def test_unfit_data_is_refused_by_name(paired, clinic, out):
         (fit_priors, FitRequest(out / "absent" / "model.json", (paired,)), "Cannot write"),
         (fit_structure, FitRequest(out, (clinic,)), "no RNFL columns"),
         (fit_structure, FitRequest(out, (ageless,)), "0 patients"),
+        (fit_structure, FitRequest(out, (replace(paired, rnfl_um={"T": np.zeros(127)}),)), "0 is not a thickness"),
         (fit_structure, FitRequest(out, (paired,), settings={"leave_out": "nobody"}), "no patient nobody"),
         (
             fit_structure,
@@ -120,3 +123,26 @@ def test_unfit_data_is_refused_by_name(paired, clinic, out):
         with pytest.raises(InputError, match=complaint):
             fitter(request)
     assert not out.exists()
+
+
+def fit(*arguments):
+    return CliRunner().invoke(app, ["fit", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_an_octopus_file_must_state_its_scale_and_is_converted(out):
+    arguments = ("priors", "--healthy", shared("data/grape_paired_g1.csv"), "--out", out)
+    with pytest.raises(InputError, match="--scale-asb"):
+        fit(*arguments)
+    normal_db = {}
+    for scale_asb in (4000, 10000):
+        fit(*arguments, "--scale-asb", scale_asb)
+        normal_db[scale_asb] = load_population(out).normal_db([(9, 9)], 60)[0]
+    assert normal_db[4000] - normal_db[10000] == pytest.approx(4, abs=0.2)  # "not seen" does not move
+
+
+def test_a_model_never_replaces_the_fields_that_it_came_from(tmp_path):
+    content = shared("data/lei_paired_24d2.csv").read_bytes()
+    (fields := tmp_path / "paired.csv").write_bytes(content)
+    with pytest.raises(InputError, match="one of the inputs"):
+        fit("structure", "--fields", fields, "--out", fields)
+    assert fields.read_bytes() == content

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import perimeter
 from perimeter.cli.main import app
 from perimeter.core.errors import InputError
-from tests.study.support import example_fields_db, read_rows, write_fields
+from tests.study.support import example_fields_db, read_rows, write_fields, write_screener
 from tests.support import run_command
 
 
@@ -58,6 +58,7 @@ def test_a_study_file_finds_its_fields_beside_it(fields, tmp_path):
         (["--strategy", "zset"], "not among the installed strategies"),
         (["--set", "stop=1"], "unknown key stop"),
         (["--strategy", "z-gauss"], "needs an earlier test"),
+        (["--plots", "clinic.csv"], "need a folder"),
         (["--csv", "clinic.csv"], "holds this study's fields"),
         (["--csv", "nowhere/tests.csv"], "a folder that exists"),
         (["--study", "study.toml"], "already names"),
@@ -67,3 +68,9 @@ def test_mistakes_are_named(fields, monkeypatch, arguments, message):
     monkeypatch.chdir(fields.parent)
     with pytest.raises(InputError, match=message):
         invoke("simulate", "--fields", fields, "--strategy", "zest", *arguments)
+
+
+def test_the_rows_never_replace_a_strategys_file(fields, tmp_path):
+    screener = write_screener(tmp_path)
+    with pytest.raises(InputError, match="another file"):
+        perimeter.simulate(fields, screener, csv=screener)

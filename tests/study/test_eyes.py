@@ -152,3 +152,12 @@ def test_leaving_one_out_fits_on_every_other_patient(tmp_path, monkeypatch):
     everyone = {row["patient"] for row in read_rows(path)}
     tested = {row["patient"] for row in read_rows(tmp_path / "tests.csv")}
     assert sorted(sorted(everyone - set(patients)) for patients in fitted_on) == [[each] for each in sorted(tested)]
+
+
+@pytest.mark.parametrize(("cell", "message"), [("", "sector T of patient b, OS"), ("-999", "-999 is not a thickness")])
+def test_faulty_rnfl_is_named_before_any_test_that_would_use_it(tmp_path, cell, message):
+    path = tmp_path / "paired.csv"
+    path.write_text(f"patient,eye,age,rnfl_T_um,rnfl_G_um,x3_y3\na,OD,60,70,,30\nb,OS,60,{cell},,30", "utf-8")
+    with pytest.raises(InputError, match=message):
+        condition_of(path, ["zest", "s-zest"])
+    assert condition_of(path, "zest").sample.rnfl_um == condition_of(path, "s-zest", rnfl=False).sample.rnfl_um == {}

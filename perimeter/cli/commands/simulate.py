@@ -1,5 +1,3 @@
-import os
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -47,6 +45,7 @@ def simulate(
     eyes: Annotated[int | None, _eyes("Use only this many eyes of each file.")] = None,
     scale_asb: Annotated[float | None, _eyes("0 dB in the files.", show_default="10000; 4000 for G")] = None,
     pattern: Annotated[str | None, _eyes("Interpolate the true fields onto this pattern.")] = None,
+    no_rnfl: Annotated[bool, _eyes("Keep the files' RNFL columns from the strategies.", "--no-rnfl")] = False,
     predicted: Annotated[Path | None, _eyes("A CSV of an outside model's fields for the same eyes.")] = None,
     change: Annotated[
         list[str] | None, _eyes("Retest after a change: stable, scotoma, or dB such as -3; repeatable.")
@@ -72,6 +71,7 @@ def simulate(
         eyes=eyes,
         scale_asb=scale_asb,
         pattern=pattern,
+        rnfl=False if no_rnfl else None,
         predicted=predicted,
         changes=change,
         fp=fp,
@@ -88,12 +88,12 @@ def simulate(
 
     def described() -> "Study":
         from perimeter.core.settings import gather_settings
-        from perimeter.study.description import describe, read_study
+        from perimeter.study.description import arm_from_text, describe, read_study
 
         if study:
             return read_study(study)
         shared = gather_settings(settings, assignments or [])
-        design["strategies"] = [_arm(text, shared) for text in design["strategies"]]
+        design["strategies"] = [arm_from_text(text, shared) for text in design["strategies"]]
         return describe(**design)
 
     running = _given(workers=workers, scheduler=scheduler, csv=rows, pointwise=pointwise, plots=plots)
@@ -128,15 +128,7 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _arm(text: str, shared_settings: dict[str, Any]) -> dict[str, Any]:
-    from perimeter.core.settings import gather_settings
-
-    strategy, *assignments = re.split(r":(?=[\w.]+=)", text)  # not at the colon of C:\mine.py
-    return {"strategy": strategy, "name": text, "settings": shared_settings | gather_settings(None, assignments)}
-
-
 def _run(described: Callable[[], "Study"], changes: dict[str, Any], running: dict[str, Any], as_json: bool) -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers already use every core
     try:
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress

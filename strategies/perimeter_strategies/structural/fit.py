@@ -11,7 +11,7 @@ from perimeter.core.field_tables import FieldTable, read_fields
 from perimeter.core.fitting import FitRequest
 from perimeter.core.settings import Settings, checked
 from perimeter.strategy.arrays import Flags, Floats
-from perimeter.strategy.inputs import sector_name
+from perimeter.strategy.inputs import rnfl_columns, sector_name
 from perimeter_strategies.priors.model_files import write_model
 from perimeter_strategies.priors.population import SENSITIVITIES_DB, Histogram
 from perimeter_strategies.structural.model import Predictor, Structure, features
@@ -69,9 +69,9 @@ def _outside_predictions(table: FieldTable, path: Path) -> Floats:
 
 def _fit_predictor(table: FieldTable, wanted: Flags, ridge: float) -> tuple[Predictor, Flags, Floats]:
     """The predictor, the rows that it rests on, and their predictions by a fit without the patient concerned."""
-    if not table.rnfl_um:
+    if not (rnfl_um := rnfl_columns(table)):
         raise InputError(f"{table.source} has no RNFL columns such as rnfl_TS_um.")
-    inputs = features(table.ages_years, list(table.rnfl_um.values()))
+    inputs = features(table.ages_years, list(rnfl_um.values()))
     used = wanted & ~np.isnan(np.hstack([inputs, table.db])).any(axis=1)
     inputs, measured_db, patients = inputs[used], table.db[used], np.array(table.patients)[used]
     if (count := len(set(patients))) < MIN_PATIENTS:
@@ -88,7 +88,7 @@ def _fit_predictor(table: FieldTable, wanted: Flags, ridge: float) -> tuple[Pred
         without = np.linalg.solve(gram - design[own].T @ design[own], moments - design[own].T @ measured_db[own])
         predicted_db[own] = design[own] @ without
     predictor = Predictor(
-        sectors=tuple(map(sector_name, table.rnfl_um)),
+        sectors=tuple(map(sector_name, rnfl_um)),
         points=table.pattern.points,
         lowest=inputs.min(axis=0).round(4).tolist(),
         highest=inputs.max(axis=0).round(4).tolist(),
