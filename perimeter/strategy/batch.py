@@ -58,7 +58,8 @@ class Simulator:
         strategy_type = cast(type[CompiledStrategy], self.strategy_type)
         location_count = len(self.locations(cohort.pattern))
         eyes = observers.eyes(cohort.seeds, location_count)
-        state, run_tests = strategy_type.prepare(cohort, self.settings), _loop(strategy_type.kernels)
+        state = strategy_type.prepare(cohort, self.settings)
+        run_tests = compiled(_loop(strategy_type.kernels), state)
         outcomes = Outcomes.blank(len(cohort), location_count)
         run_tests(state, eyes, outcomes)
         if trace:  # the first run told how much room the trials need
@@ -136,4 +137,4 @@ def _loop(kernels: Kernels) -> Callable[[Any, Eyes, Outcomes], None]:
                 learn(state, location, level_db, seen)
             estimate(state, outcomes.estimates_db[test])
 
-    return compiled(run_tests)
+    return run_tests

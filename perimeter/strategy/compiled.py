@@ -59,7 +59,7 @@ class CompiledStrategy(Strategy):
         self.shown = np.zeros(len(self.points), np.int64)
         self._ever_seen = np.zeros(len(self.points), np.bool_)
         self._missed_brightest = np.zeros(len(self.points), np.bool_)
-        self._run = Kernels._make(map(compiled, self.kernels))
+        self._run = Kernels._make(compiled(each, self.state) for each in self.kernels)
         self._run.begin(self.state, 0)
         self._location, self._level_db = self._run.choose(self.state)
         self.upcoming()  # these two compile the other kernels, so that no patient waits for that

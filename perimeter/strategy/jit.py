@@ -30,30 +30,39 @@ def summing_kernel(function: Function) -> Function:
     return function
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, state: object = None) -> Function:
     """The function for Python to call. It compiles at its first call, and later processes load it from disk.
 
     Numba files its cache under the function's name and watches that one source file. So the name here carries a
-    digest of every kernel that the function reaches, and an edit to any of them misses the cache.
+    digest of every kernel that the function reaches, and an edit to any of them misses the cache. The digest covers
+    the classes in a strategy's `state` too: numba imports each class that a name has met, so a researcher's own
+    would break a kernel that it shares with our strategies.
     """
-    return cast(Function, _dispatcher(cast(FunctionType, function)))
+    return cast(Function, _dispatcher(cast(FunctionType, function), _classes_in(state)))
 
 
 @cache
-def _dispatcher(source: FunctionType) -> Any:
+def _dispatcher(source: FunctionType, classes: tuple[type, ...]) -> Any:
     renamed = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
-    # With no writable folder, or a kernel typed into a notebook, each process compiles for itself.
-    with suppress(RuntimeError, OSError):
-        renamed.__qualname__ = f"{source.__name__}_{_digest(source)}"
+    # With no writable folder, or code that was typed into a notebook, each process compiles for itself.
+    with suppress(RuntimeError, OSError, TypeError):
+        renamed.__qualname__ = f"{source.__name__}_{_digest([*_reached(source, {}), *classes])}"
         return njit(cache=True, nogil=True, **_OPTIONS)(renamed)
     return njit(nogil=True, **_OPTIONS)(renamed)
 
 
-def _digest(source: FunctionType) -> str:
+def _digest(parts: list[FunctionType | type]) -> str:
     digest = sha256()
-    for reached in _reached(source, {}):
-        digest.update(reached.__qualname__.encode() + Path(inspect.getfile(reached)).read_bytes())
+    for part in parts:
+        digest.update(f"{part.__module__}.{part.__qualname__}".encode() + Path(inspect.getfile(part)).read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _classes_in(state: object) -> tuple[type, ...]:
+    if not isinstance(state, tuple):
+        return ()
+    own = () if type(state) is tuple else (type(state),)
+    return own + tuple(inner for part in state for inner in _classes_in(part))
 
 
 def _reached(function: FunctionType, found: dict[FunctionType, None]) -> dict[FunctionType, None]:

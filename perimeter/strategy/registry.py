@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
@@ -33,10 +33,14 @@ def strategy_file(name: str) -> Path | None:
 def load_strategy(name: str) -> type[Strategy]:
     """An installed strategy by name, or the one subclass of `Strategy` in a Python file."""
     path = strategy_file(name)
-    if path is None:
-        installed: type[Strategy] = load_plugin("strategies", name)
-        return installed
-    return _strategy_in(path)
+    found = _strategy_in(path) if path else load_plugin("strategies", name)
+    if not _is_strategy(found):
+        raise InputError(f"The entry point {name} must name a subclass of perimeter.Strategy, as in module:Class.")
+    return found
+
+
+def _is_strategy(value: object) -> TypeGuard[type[Strategy]]:
+    return inspect.isclass(value) and issubclass(value, Strategy)
 
 
 def name_of(strategy: Source) -> str:
@@ -58,11 +62,7 @@ def _strategy_in(path: Path) -> type[Strategy]:
     except (Exception, SystemExit) as error:
         hint = " It can import only what is installed." if isinstance(error, ModuleNotFoundError) else ""
         raise InputError(f"{path.name} failed to load: {located(error)}.{hint}") from error
-    defined = [
-        value
-        for value in vars(module).values()
-        if inspect.isclass(value) and issubclass(value, Strategy) and value.__module__ == module.__name__
-    ]
+    defined = [value for value in vars(module).values() if _is_strategy(value) and value.__module__ == module.__name__]
     whole = list(dict.fromkeys(each for each in defined if not inspect.isabstract(each)))
     if defined and not whole:
         lacking = ", ".join(sorted(defined[-1].__abstractmethods__))

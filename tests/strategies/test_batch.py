@@ -120,6 +120,19 @@ def test_the_cache_serves_a_new_process_until_any_kernel_is_edited(tmp_path):
     assert [result_and_hits(value) for value in (1, 1, 2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
 
 
+def test_a_researchers_state_does_not_spoil_a_kernel_that_others_share(tmp_path):
+    state = "from typing import NamedTuple\nclass State(NamedTuple): value: int\n"
+    (tmp_path / "shared.py").write_text(f"{state}def value_of(state): return state.value", "utf-8")
+    (tmp_path / "mine.py").write_text(state, "utf-8")
+    for module in ("mine", "shared"):
+        script = f"""
+import shared, {module}
+from perimeter.strategy.jit import compiled
+print(compiled(shared.value_of, {module}.State(7))({module}.State(7)))"""
+        assert subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path).strip() == b"7"
+        (tmp_path / "mine.py").unlink(missing_ok=True)
+
+
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     """A file stands where each of numba's folders would be, which stops even root."""
     header = "from perimeter.strategy.jit import compiled\n"

@@ -1,11 +1,14 @@
 """What a researcher hands to `perimeter.start`: fields, and strategy files."""
 
+from importlib.metadata import EntryPoint
+
 import numpy as np
 import pytest
 
 import perimeter
 from perimeter.core.errors import InputError
 from perimeter.core.patterns import BESIDE_BLIND_SPOT, PATTERNS
+from perimeter.core.plugins import installed
 from tests.strategies.support import GRID, finish, start
 from tests.support import ROOT
 
@@ -44,6 +47,17 @@ def test_an_impossible_field_is_refused(name, given, field, complaint):
 def test_a_field_in_left_eye_format_is_refused(name, given, pattern):
     with pytest.raises(InputError, match="only when mirrored"):
         start(name, PATTERNS[pattern], **{given: {(-x, y): 28 for x, y in PATTERNS[pattern].points}})
+
+
+def test_an_entry_point_must_name_a_class(monkeypatch):
+    monkeypatch.setitem(installed("strategies"), "mine", EntryPoint("mine", "json", "perimeter.strategies"))
+    with pytest.raises(InputError, match="module:Class"):
+        perimeter.start("mine", age=60)
+
+
+def test_a_misspelt_prior_is_refused_in_words():
+    with pytest.raises(InputError, match="prior: choose bimodal, uniform or a list of weights, not 'flat'"):
+        start("zest", prior="flat")
 
 
 def test_an_edit_to_a_strategy_file_counts_at_once(tmp_path):

@@ -48,10 +48,8 @@ def test_one_mistake_gets_one_complaint(options, message):
 def test_a_study_file_finds_its_models_and_patterns_beside_it(tmp_path):
     for name in ("ours.json", "few.csv", "mode"):
         (tmp_path / name).touch()
-    (tmp_path / "study.toml").write_text(
-        'cohorts = [{ fields = "clinic.csv", pattern = "few.csv" }]\nstrategies = ["zest:priors=ours.json:choice=mode"]',
-        "utf-8",
-    )
+    cohorts = 'cohorts = [{ fields = "clinic.csv", pattern = "few.csv" }]'
+    (tmp_path / "study.toml").write_text(f'{cohorts}\nstrategies = ["zest:priors=ours.json:choice=mode"]', "utf-8")
     study = read_study(tmp_path / "study.toml")
     assert study.cohorts[0].pattern == str(tmp_path / "few.csv")
     assert study.strategies[0].settings == {"priors": str(tmp_path / "ours.json"), "choice": "mode"}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from perimeter.core.seeing import chance_seen
 from perimeter.strategy.arrays import Floats
@@ -46,6 +46,13 @@ class PriorSettings(PopulationSettings, DomainSettings):
     """The population's prior: healthy eyes of this age mixed with damaged ones, flat, or weights over the domain."""
     damaged_share: float = Field(0.2, ge=0, le=1)
     """The weight of damaged eyes in the bimodal prior."""
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _check_prior_name(cls, prior: object) -> object:
+        if isinstance(prior, str) and prior not in ("bimodal", "uniform"):
+            raise ValueError(f"choose bimodal, uniform or a list of weights, not {prior!r}")
+        return prior
 
     @model_validator(mode="after")
     def _check_prior(self) -> Self:
