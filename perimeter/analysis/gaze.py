@@ -21,4 +21,4 @@ def gaze_errors(trials: Sequence[Trial]) -> tuple[Floats, str]:
     # A camera's pixels have no known centre or size, so the eye's usual place stands for fixation.
     errors = np.hypot(*(positions - np.nanmedian(positions, axis=0)).T)
     full_scale = max(np.nanmax(errors), _LEAST_RANGE_PX)
-    return errors / full_scale, f"{full_scale:.0f} {unit}"
+    return errors / full_scale, f"{full_scale:.0f} {'units' if unit == 'device' else unit}"

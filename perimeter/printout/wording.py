@@ -79,7 +79,9 @@ def _rate_text(rate: Rate | None) -> str:
 def _fixation_text(test: FieldTest) -> str:
     tracked = any(trial.gaze and trial.gaze.x is not None for trial in test.trials)
     monitors = _joined(test.reliability.fixation_losses and "blind-spot checks", tracked and "gaze")
-    return monitors or ("not monitored" if test.trials else NOT_RECORDED)
+    monitors = monitors or ("not monitored" if test.trials else NOT_RECORDED)
+    target = str(test.details.get("fixation_target", "")).replace("-", " ")
+    return f"{target} target; {monitors}" if target else monitors
 
 
 def _lens_text(lens: Lens) -> str:

@@ -154,11 +154,15 @@ def test_an_imported_tests_own_indices_stand_apart():
     assert "MD +0.00 dB" in text
 
 
-@pytest.mark.parametrize(("unit", "scale"), [("deg", "to 10°"), ("px", "to 30 px")])
+@pytest.mark.parametrize(("unit", "scale"), [("deg", "to 10°"), ("px", "to 30 px"), ("device", "to 30 units")])
 def test_the_gaze_trace_states_its_unit(unit, scale):
     gazes = [None, Gaze(found=False), Gaze(pupil_mm=3), *(Gaze(x=x, y=0, unit=unit) for x in (100, 100, 130))]
     trials = [Trial(x=3, y=3, db=20, seen=True, kind="threshold", gaze=gaze) for gaze in gazes]
     assert scale in text_of(printed(field_test(trials=trials)))
+
+
+def test_the_fixation_target_is_named():
+    assert "large circle target" in text_of(printed(field_test(details={"fixation_target": "large-circle"})))
 
 
 def test_users_text_stays_text():
