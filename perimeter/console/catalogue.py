@@ -40,9 +40,18 @@ def devices() -> list[View]:
         except PerimeterError as error:  # one damaged profile must not hide the others
             found.append({"name": name, "problem": str(error)})
         else:
-            details = profile.model_dump(include={"description", "address"})
-            found.append({"name": name, "virtual": is_virtual(profile), **details})
+            details = profile.model_dump(include={"description", "address", "takes_trial_lens"})
+            found.append({"name": name, "virtual": is_virtual(profile), **details, **operators_duties(profile)})
     return found
+
+
+def operators_duties(profile: Profile) -> View:
+    """What must be done on the instrument itself, as no command can."""
+    driver = load_plugin("drivers", profile.driver)
+    return {
+        "needs_eye_set": not getattr(driver, "reports_eye", True),
+        "needs_new_exam": getattr(driver, "closes_each_test", False),
+    }
 
 
 def is_virtual(profile: Profile) -> bool:

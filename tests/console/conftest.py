@@ -9,7 +9,8 @@ from tests.console.running import PATIENCE_S, chromium, eventually, running_cons
 @pytest.fixture(scope="session")
 def shared_console(tmp_path_factory):
     home = tmp_path_factory.mktemp("console")
-    for device in ("imo", "octopus900", "compass"):
+    write_profile(home, "quick-imo", "imo", 4, "takes_trial_lens = true")
+    for device in ("octopus900", "compass"):
         write_profile(home, f"quick-{device}", device, gap_ms=4)
     with running_console(home) as console:
         yield console

@@ -134,10 +134,10 @@ def stored_series(store, patient, count, **details):
     return tests
 
 
-def write_profile(home, name, based_on, gap_ms):
+def write_profile(home, name, based_on, gap_ms, *lines):
     """A clinic's own profile, with a short gap so that a test takes seconds."""
     (home / "profiles").mkdir(parents=True, exist_ok=True)
-    text = f'based_on = "{based_on}"\n[timing]\ngap_min_ms = {gap_ms}\ngap_max_ms = {gap_ms}\n'
+    text = "\n".join([f'based_on = "{based_on}"', *lines, f"timing = {{gap_min_ms = {gap_ms}, gap_max_ms = {gap_ms}}}"])
     (home / "profiles" / f"{name}.toml").write_text(text, encoding="utf-8")
 
 

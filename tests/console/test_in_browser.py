@@ -13,7 +13,7 @@ from pypdf import PdfReader
 from perimeter.device.registry import build_emulator
 from perimeter.device.simulation import Fault
 from tests.console.running import PATIENCE_S, stored_series, unanswered_port
-from tests.exchange.files import data_set
+from tests.exchange.files import data_set, row, table
 from tests.progression.eyes import UPPER_NASAL
 from tests.support import shared
 
@@ -112,6 +112,36 @@ def test_a_new_patient_goes_through_both_eyes_with_a_pause_a_reload_and_a_droppe
         assert not page.locator("b").count()
 
 
+def test_a_compass_is_set_by_hand_takes_no_lens_and_hands_over_each_eye_s_files(page, console, store, patient):
+    console.post("patient", id=patient, birth_date="1958-03-14", prescription={"OD": {"sphere_d": 1}})
+    visit(page, console, "setup", patient=patient)
+    box(page, "Device").select_option("quick-compass")
+    for eye, side, corner in (("OD", "right", "upper left"), ("OS", "left", "upper right")):
+        with build_emulator("compass", eye=eye, seed=1, settings={"field": "nasal-step", "restarts": False}) as compass:
+            expect(page.get_by_text(f"Start a new exam on the instrument, set to the {side} eye")).to_be_visible()
+            box(page, "Address").fill(compass.address)
+            box(page, "Visual acuity (optional)").fill(f"6/9 {eye}")
+            press(page, "Connect")
+            expect(page.get_by_role("button", name="Disconnect")).to_be_visible()
+            press(page, f"Start {side} eye")
+            assert darkest_corner(page) == corner
+        with page.expect_download() as saving:
+            press(page, "Save fundus.jpg")
+        assert saving.value.path().read_bytes().startswith(b"\xff\xd8")
+        test = store.test(store.summaries(patient)[0].id)
+        assert (test.eye, test.lens, test.acuity) == (eye, None, f"6/9 {eye}")
+        assert len(dict(store.attachments(test.id))["closing.json"]) > 1000  # the fixation log
+        page.get_by_role("link", name=re.compile("Test the .* eye")).click()
+
+
+def test_a_scanned_id_opens_its_own_patient_though_longer_ones_hold_it(page, console):
+    for patient_id, name in (("4711", "Short"), ("47110", "Long")):
+        console.post("patients", id=patient_id, family_name=name, birth_date="1950-01-01")
+    box(page, "Find a patient by name or ID").fill("4711")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Short")
+
+
 def test_two_tabs_agree_while_the_keyboard_runs_the_virtual_patient(page, console):
     console.post("engineer/patient", speed=1.5)
     press(page, "Test the virtual patient")
@@ -158,11 +188,13 @@ def test_what_was_entered_for_one_eye_does_not_carry_to_the_other(page, console,
     box(page, "Or read it from a table").set_input_files(tmp_path / "oct.csv")
     expect(box(page, "RNFL TS")).to_have_value("132")
     box(page, "Sphere (D)").fill("2")
+    box(page, "Visual acuity (optional)").fill("6/9")
     box(page, "Predicted field (a table of x, y and dB)").set_input_files(tmp_path / "oct.csv")
     expect(page.locator(".problem", has_text="oct.csv has no header row")).to_be_visible()
     box(page, "Left eye").check()
     expect(box(page, "RNFL TS")).to_have_value("")
     expect(box(page, "Sphere (D)")).to_have_value("")
+    expect(box(page, "Visual acuity (optional)")).to_have_value("")
     page.reload()
     expect(page.locator(".eye-sign")).to_contain_text("Left eye")
 
@@ -216,6 +248,19 @@ def test_a_folder_is_imported_and_its_questions_outlast_a_reload(page, console, 
     press(page, "Import with these answers")
     expect(page.get_by_text("4 tests added")).to_be_visible()
     assert store.patients.get("PP-1").family_name == "Parker"
+
+
+def test_a_dropped_folder_and_file_are_imported(page, console, store, tmp_path):
+    table(tmp_path / "folder" / "a.csv", row("dropped-1"))
+    paths = [tmp_path / "folder", table(tmp_path / "b.csv", row("dropped-2"))]
+    press(page, "Import")
+    zone = page.get_by_role("region", name="Files to import").bounding_box()
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    chromium = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        chromium.send("Input.dispatchDragEvent", {"type": step, "x": zone["x"] + 20, "y": zone["y"] + 20, "data": data})
+    expect(page.get_by_text("2 tests added from 2 files")).to_be_visible()
+    assert store.summaries("dropped-1") and store.summaries("dropped-2")
 
 
 @pytest.fixture

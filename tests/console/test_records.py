@@ -47,6 +47,14 @@ def test_an_export_of_a_patient_leaves_out_simulated_and_withdrawn_tests(console
     assert str(kept.day) in line
 
 
+def test_one_pattern_of_a_mixed_history_can_be_exported_as_a_table(console, store, patient):
+    (test,) = stored_series(store, patient, 1)
+    store.add(test.model_copy(update={"id": f"{test.id}x", "pattern": "custom", "locations": test.locations[:4]}))
+    wishes = {"patient": patient, "format": "csv"}
+    assert "one pattern" in console.http.get("export", params=wishes).json()["message"]
+    assert len(console.http.get("export", params=wishes | {"pattern": "24-2"}).text.splitlines()) == 2
+
+
 def test_an_anonymous_export_names_nobody_even_in_its_file_name(console, store, patient):
     (test,) = stored_series(store, patient, 1)
     response = console.http.get("export", params={"test": test.id, "format": "json", "anonymous": True})

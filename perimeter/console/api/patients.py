@@ -33,6 +33,8 @@ class Details(Patient):
 @api.get("/patients")
 def search(desk: Desk, form: Search) -> View:
     found = desk.store.patients.search(form.text, LISTED_PATIENTS + 1)
+    if exact := desk.store.patients.get(form.text):  # or a short ID would be lost among those that hold it
+        found = [exact, *(other for other in found if other.id != exact.id)]
     return {
         "patients": [
             {**patient_view(patient), "last_day": _last_day(desk.store.summaries(patient.id))}

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from perimeter.analysis.single_field import analyse, marks_of
 from perimeter.console.api.forms import AboutTest
 from perimeter.console.api.printing import pdf_response
+from perimeter.console.catalogue import operators_duties
 from perimeter.console.desk import Desk
 from perimeter.console.endpoints import Api, naming
 from perimeter.console.refusals import blaming
@@ -43,11 +44,16 @@ class Move(AboutTest):
     reason: Reason
 
 
+class Attachment(AboutTest):
+    number: int = Field(ge=0)
+
+
 class Export(Settings):
     """Of one test, or else of all of a patient's complete ones."""
 
     test: str | None = Field(None, max_length=200)
     patient: PatientId | None = None
+    pattern: str = ""
     format: ExportFormat
     anonymous: bool = False
 
@@ -72,6 +78,7 @@ def result(desk: Desk, form: AboutTest) -> View:
         "facts": {name: text for name, text in facts.items() if name not in ("Date", "Age")},  # the banner has those
         "traces": traces_view(test.trials),
         "events": desk.store.events(test.id),
+        "attachments": [name for name, _ in desk.store.attachments(test.id)],
     }
 
 
@@ -80,6 +87,8 @@ def resumption(desk: Desk, form: AboutTest) -> View:
     """What the operator must check before an unfinished test goes on."""
     order = stored_plan(desk.store, form.test).order
     return {
+        **operators_duties(order.profile),
+        "started_at": desk.store.test(form.test).started_at,
         "patient": desk.store.patients.require(order.patient),
         "eye": order.eye,
         "lens": order.lens,
@@ -113,13 +122,23 @@ def report(desk: Desk, form: AboutTest) -> Response:
     return pdf_response(desk, _file_stem(test), lambda out, paper: write_report(test, patient, out, paper))
 
 
+@api.get("/attachment")
+def attachment(desk: Desk, form: Attachment) -> Response:
+    attachments = desk.store.attachments(form.test)
+    if form.number >= len(attachments):
+        raise InputError("This test has no such file.")
+    name, content = attachments[form.number]
+    headers = naming(safe_name(f"{_file_stem(desk.store.test(form.test))} {name}"))
+    return Response(content, media_type="application/octet-stream", headers=headers)
+
+
 @api.get("/export")
 def export(desk: Desk, form: Export) -> Response:
     if form.test:
         test_ids, stem = [form.test], _file_stem(desk.store.test(form.test))
     else:
         stem = desk.store.patients.require(form.patient or "").id
-        test_ids = _series_ids(desk.store.summaries(stem))
+        test_ids = _series_ids([test for test in desk.store.summaries(stem) if form.pattern in ("", test.pattern)])
     content = export_tests(test_ids, form.format, store=desk.store, anonymous=form.anonymous)
     name = safe_name(f"{'visual field' if form.anonymous else stem}{form.format.suffix}")
     return Response(content, media_type=form.format.media_type, headers=naming(name))

@@ -34,3 +34,8 @@ const main = h("main", { tabindex: -1 });
 document.body.append(topBar(), offlineWarning(), main);
 route(main, new Map(Object.entries(SCREENS)));
 listenForShortcuts();
+// A browser opens a file that is dropped beside its target, in place of the console.
+for (const name of ["dragover", "drop"])
+  addEventListener(name, (event) => {
+    if (event.dataTransfer.types.includes("Files") && event.target.type !== "file") event.preventDefault();
+  });

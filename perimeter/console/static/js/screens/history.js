@@ -24,7 +24,7 @@ function content({ patient, tests }) {
   const actions = h(
     "div.actions",
     linkButton("Edit details", link("details", about)),
-    tests.length > 0 && button("Export", () => askToExport(about)),
+    tests.length > 0 && button("Export", () => askToExport(about, [...new Set(tests.map((test) => test.pattern))])),
     linkButton("New test", link("setup", about), { kind: "primary", key: "N" }),
   );
   const columns = Object.keys(EYES).map((eye) =>

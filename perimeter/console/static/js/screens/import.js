@@ -41,6 +41,9 @@ export async function importing(_query, signal) {
     numberInput("Age in years, for tests that give none", "age", {
       hint: "Without an age, a test shows its thresholds only.",
     }),
+    numberInput("Months between visits, where they have numbers and no dates", "visit_months", {
+      hint: "To add or correct either of these, import the same files again.",
+    }),
   );
   async function send(files) {
     const holdPage = (event) => event.preventDefault(); // the copying is the one part that lives in the page

@@ -43,7 +43,7 @@ async function patientFinder(signal) {
     } else if (event.key === "Enter" && event.target === search) {
       await reload(); // a barcode reader presses Enter before the list has caught up
       const found = list.querySelectorAll(".row-link");
-      if (found.length === 1) found[0].click();
+      if (found.length === 1 || list.querySelector("[data-exact]")) found[0].click();
     }
   });
   return finder;
@@ -60,7 +60,7 @@ function patientList({ text, patients, more }) {
     linkRow(
       link("history", { patient: patient.id }),
       h("bdi", patientName(patient)),
-      patient.id,
+      h("span", { "data-exact": patient.id === text.trim() }, patient.id),
       patient.birth_date && day(patient.birth_date),
       patient.last_day && day(patient.last_day),
       linkButton("New test", link("setup", { patient: patient.id }), {

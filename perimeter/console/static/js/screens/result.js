@@ -1,6 +1,6 @@
 // One stored test, and what can be done with it.
 
-import { get } from "../lib/api.js";
+import { download, get } from "../lib/api.js";
 import { h, redrawn } from "../lib/dom.js";
 import { eyeWords, moment, otherEye, sentence, testDate } from "../lib/format.js";
 import { keepLoaded } from "../lib/live.js";
@@ -107,9 +107,11 @@ function summary({ marks, warnings, analysis, indices, reliability }) {
   ];
 }
 
-function particulars({ test, facts: known, remarks, analysis, traces, events }) {
+function particulars({ test, facts: known, remarks, analysis, traces, events, attachments }) {
   const entry = ({ at, kind, detail }) =>
     h("li", h("span.muted", `${moment(at)} `), sentence(kind), detail && `: ${detail}`);
+  const file = (name, number) =>
+    button(`Save ${name}`, () => download("attachment", { test: test.id, number }), { kind: "small" });
   return [
     card(
       "Conditions",
@@ -122,6 +124,10 @@ function particulars({ test, facts: known, remarks, analysis, traces, events }) 
       traces.response_ms.length > 0 &&
         h("section.card", { "aria-label": "Traces" }, responseStrip(traces), gazeStrip(traces)),
     ),
-    card("Record", h("ul.record", events.map(entry)), h("p.hint", `Test ${test.id}`)),
+    h(
+      "div.stack",
+      card("Record", h("ul.record", events.map(entry)), h("p.hint", `Test ${test.id}`)),
+      attachments.length > 0 && card("From the device", h("div.actions", attachments.map(file))),
+    ),
   ];
 }

@@ -2,13 +2,14 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { EYES, eyeWords, otherEye } from "../lib/format.js";
+import { EYES, eyeWords } from "../lib/format.js";
 import { isTesting, watch } from "../lib/live.js";
 import { go, link } from "../lib/router.js";
 import { begin } from "../lib/sittings.js";
 import { submitButton } from "../widgets/button.js";
 import { deviceChoice } from "../widgets/device-choice.js";
-import { checkbox, form, numberInput, segments, select } from "../widgets/form.js";
+import { checkbox, form, input, numberInput, segments, select } from "../widgets/form.js";
+import { instruction } from "../widgets/instruction.js";
 import { card } from "../widgets/layout.js";
 import { notice } from "../widgets/notice.js";
 import { eyeSign, patientBanner } from "../widgets/patient-banner.js";
@@ -18,17 +19,24 @@ import { trialLens } from "../widgets/trial-lens.js";
 export async function setup(query, signal) {
   const choices = await get("setup", { patient: query.patient });
   const { patient } = choices;
-  const [sign, cover] = [h("div"), h("p.instruction")];
+  const [sign, cover] = [h("div"), h("div")];
   const [lens, strategy] = [trialLens(patient), strategyChoice(choices)];
   const start = submitButton("Start", { kind: "primary large", autofocus: true });
-  const showLens = () => lens.show(element.elements.eye.value, element.elements.age_years?.value || null);
+  const device = deviceChoice(choices, signal, showAdvice);
+  const acuity = input("Visual acuity (optional)", "acuity", { maxlength: 20, placeholder: "Such as 6/9 or 20/30" });
+
+  function showAdvice() {
+    const { eye, age_years } = element.elements;
+    fill(cover, instruction(eye.value, device.chosen()));
+    return lens.show(eye.value, age_years?.value || null, device.chosen().takes_trial_lens ?? true);
+  }
 
   function showEye(eye) {
     fill(sign, eyeSign(eye));
     fill(start, `Start ${eyeWords(eye)}`);
-    fill(cover, instruction(eye));
+    element.elements.acuity.value = "";
     strategy.clearInputs();
-    return showLens();
+    return showAdvice();
   }
 
   function changeEye({ target: { value: eye } }) {
@@ -46,19 +54,15 @@ export async function setup(query, signal) {
   const firstEye = query.eye === "OS" ? "OS" : "OD";
   const eyeChoice = segments("Eye to test", "eye", Object.entries(EYES), { value: firstEye, onchange: changeEye });
   const cards = [
-    card("Eye and trial lens", eyeChoice, !patient.birth_date && ageInput(choices, showLens), lens.element),
+    card("Eye and trial lens", eyeChoice, !patient.birth_date && ageInput(choices, showAdvice), lens.element, acuity),
     testCard(choices, strategy),
-    card("Perimeter", deviceChoice(choices, signal)),
+    card("Perimeter", device.element),
   ];
   const element = form(submit, h("div.setup", cards), h("div.actions.start-bar", cover, start));
   const busy = notice("warn", h("span", "A test is in progress. ", h("a", { href: link("test") }, "Go to it")));
   watch(signal, (state) => (busy.hidden = !isTesting(state) || Boolean(element.ariaBusy)));
   await showEye(firstEye);
   return h("div.page", patientBanner(patient, {}, sign), busy, element);
-}
-
-function instruction(eye) {
-  return ["Cover the ", h("strong", eyeWords(otherEye(eye))), ", and align the ", h("strong", eyeWords(eye)), "."];
 }
 
 function ageInput({ carried_over }, onchange) {

@@ -9,12 +9,12 @@ import { input, markProblem, select } from "./form.js";
 import { linkState } from "./link-state.js";
 import { notice } from "./notice.js";
 
-export function deviceChoice({ patient, devices, addresses, last }, signal) {
+export function deviceChoice({ patient, devices, addresses, last }, signal, onChange) {
   const choice = select(
     "Device",
     "device",
     devices.map(({ name }) => name),
-    { value: last.device, onchange: showChosen },
+    { value: last.device, onchange: change },
   );
   const address = input("Address", "address", {
     spellcheck: "false",
@@ -25,6 +25,11 @@ export function deviceChoice({ patient, devices, addresses, last }, signal) {
   const chosen = () => devices.find(({ name }) => name === deviceBox.value);
   const status = h("div.stack");
   const drawState = redrawn(status, (state) => (state === "virtual" ? virtualWarning() : connection(state, connect)));
+
+  function change() {
+    showChosen();
+    onChange();
+  }
 
   function showChosen() {
     const device = chosen();
@@ -54,7 +59,7 @@ export function deviceChoice({ patient, devices, addresses, last }, signal) {
 
   showChosen();
   watch(signal, showState);
-  return [choice, address, status];
+  return { element: [choice, address, status], chosen };
 }
 
 function connection({ state, message }, connect) {

@@ -26,7 +26,7 @@ export function askToMove(test) {
       reason("Such as: wrong patient chosen from the list"),
       h(
         "p.hint",
-        "The result is worked out again for that patient’s age. A copy already sent to the PACS stays there.",
+        "The result is worked out again for that patient’s age, once their date of birth is known. A copy already sent to the PACS stays there.",
       ),
     ],
     confirm: "Move test",
@@ -40,7 +40,7 @@ export function askToMove(test) {
 export function askToWithdraw(test) {
   const withdrawn = !test.withdrawn;
   const effect = withdrawn
-    ? "It stays in the history, marked as withdrawn, and is left out of progression. You can reinstate it later."
+    ? "It stays in the history, marked as withdrawn, and is left out of progression. You can reinstate it later. A copy already sent to the PACS stays there."
     : "It counts towards progression again.";
   ask({
     title: withdrawn ? "Withdraw this test" : "Reinstate this test",

@@ -24,12 +24,14 @@ export function printButtons(path, query) {
   ];
 }
 
-/** The subject is `{ test }` or `{ patient }`. */
-export function askToExport(subject) {
+/** The subject is `{ test }`, or `{ patient }` with the patterns of that patient's tests. */
+export function askToExport(subject, patterns = []) {
   ask({
     title: subject.test ? "Export this test" : "Export this patient’s complete tests",
     content: [
       select("Format", "format", subject.test ? [...ONE_TEST_FORMATS, ...FORMATS] : FORMATS),
+      patterns.length > 1 &&
+        select("Pattern", "pattern", [["", "All"], ...patterns], { hint: "A table for visualFields holds only one." }),
       checkbox("Leave out identifying details", "anonymous"),
     ],
     confirm: "Export",

@@ -2,11 +2,12 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { EYES, lens, otherEye, patientName } from "../lib/format.js";
+import { lens, moment, patientName } from "../lib/format.js";
 import { beginAndShow } from "../lib/sittings.js";
 import { button } from "./button.js";
 import { ask } from "./dialog.js";
 import { input } from "./form.js";
+import { instruction } from "./instruction.js";
 import { facts } from "./layout.js";
 import { eyeSign } from "./patient-banner.js";
 
@@ -22,11 +23,12 @@ async function confirmResume(test) {
       h("div.spread", h("h1", h("bdi", patientName(order.patient))), eyeSign(order.eye)),
       facts([
         ["Patient ID", order.patient.id],
-        ["Cover", EYES[otherEye(order.eye)]],
+        ["Begun", moment(order.started_at)],
         ["Trial lens", order.lens && lens(order.lens)],
         ["Device", order.device],
       ]),
       order.address && input("Device’s address", "address", { value: order.address }),
+      instruction(order.eye, { needs_eye_set: order.needs_eye_set }),
     ],
     confirm: "Resume",
     action: (values) => beginAndShow("resume", { test, ...values }),

@@ -4,18 +4,21 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { lens } from "../lib/format.js";
 import { link } from "../lib/router.js";
-import { input } from "./form.js";
 import { lensFields } from "./lens-fields.js";
 
 export function trialLens(patient) {
   const advice = h("div");
   const fields = h("fieldset", { "aria-label": "Lens used" });
   let latest;
-  async function show(eye, age_years) {
-    fill(advice);
+  /** What the operator has typed stays, unless the eye, the age or the need for a lens has changed. */
+  async function show(eye, age_years, takesLens) {
+    const mine = JSON.stringify([eye, age_years, takesLens]);
+    if (mine === latest) return;
+    latest = mine;
+    fill(advice, !takesLens && h("p.hint", "This device takes no trial lens. Focus it as its maker says."));
     fill(fields); // the other eye's lens must not be recorded for this one
-    const mine = (latest = get("trial-lenses", { patient: patient.id, age_years }).catch(() => ({})));
-    const suggested = (await mine)[eye];
+    if (!takesLens) return;
+    const suggested = (await get("trial-lenses", { patient: patient.id, age_years }).catch(() => ({})))[eye];
     if (mine !== latest) return;
     const basis = suggested
       ? `From the distance prescription ${lens(patient.prescription[eye], "Plano")} and the age, for a bowl at about 30 cm. If you use another lens, enter it here.`
@@ -29,7 +32,7 @@ export function trialLens(patient) {
       h("p.lens", suggested ? lens(suggested) : "Not known"),
       h("p.hint", basis),
     );
-    fill(fields, lensFields("lens", suggested), input("Visual acuity (optional)", "acuity", { maxLength: 20 }));
+    fill(fields, lensFields("lens", suggested));
   }
   return { element: [advice, fields], show };
 }

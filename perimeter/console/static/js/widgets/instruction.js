@@ -1,0 +1,13 @@
+// What the operator does at the instrument just before a test starts or goes on.
+
+import { h } from "../lib/dom.js";
+import { eyeWords, otherEye } from "../lib/format.js";
+
+export function instruction(eye, { needs_eye_set, needs_new_exam }) {
+  const [covered, tested] = [otherEye(eye), eye].map((which) => () => h("strong", eyeWords(which)));
+  const onInstrument = needs_new_exam ? "Start a new exam on the instrument, set to the " : "Set the instrument to the ";
+  return [
+    h("p.instruction", "Cover the ", covered(), ", and align the ", tested(), "."),
+    needs_eye_set && h("p.instruction.toned.warn", onInstrument, tested(), ". Perimeter cannot set it."),
+  ];
+}
