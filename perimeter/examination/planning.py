@@ -60,9 +60,8 @@ def require_same_conditions(test: FieldTest, order: Order, device: Capabilities)
         raise InputError("The device's scale, background or stimulus has changed since this test began.")
 
 
-def rehearse(store: Store, order: Order) -> None:
+def rehearse(order: Order, age_years: float) -> None:
     """Find a bad order, and compile the strategy, before a device's only connection is used up."""
-    age_years = age_today(store, order)
     checked_settings(order)
     given = {"previous": order.use_previous, "predicted": order.predicted, "rnfl": order.rnfl}
     if unused := [name for name, value in given.items() if value and name not in load_strategy(order.strategy).uses]:

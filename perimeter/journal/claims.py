@@ -27,6 +27,8 @@ class Claims:
             lock.acquire(timeout=_PATIENCE_S)
         except Timeout:
             raise InUseError(refusal) from None
+        except OSError as error:
+            raise PerimeterError(f"Cannot write in the data folder {self._folder}: {error.strerror}.") from error
         try:
             yield
         finally:

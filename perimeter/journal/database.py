@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
@@ -29,25 +30,33 @@ class JournalError(PerimeterError):
     """The database could not be read or written."""
 
 
+def _disconnect(local: threading.local) -> None:
+    if hasattr(local, "connection"):
+        local.connection.close()
+        del local.connection
+
+
 class Database:
     """Each thread has its own connection, so a long query in one never holds up a live test in another."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()
+        weakref.finalize(self, _disconnect, self._local)  # the last to close folds the side files into the main one
         try:
             if not path.exists():
                 path.touch(mode=0o600)  # SQLite gives its side files the same permissions
             with self._explained():
                 self._migrate()
         except OSError as error:
-            raise JournalError(f"Cannot use the database {path}: {error.strerror}.") from error
+            raise self._failure(error.strerror) from error
 
     @property
     def connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
             connection.row_factory = sqlite3.Row
+            connection.text_factory = bytes.decode  # the default quotes a damaged row, names and all, in its error
             connection.execute("PRAGMA foreign_keys = ON")
             self._local.connection = connection
         current: sqlite3.Connection = self._local.connection
@@ -55,7 +64,17 @@ class Database:
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
         with self._explained():
-            return self.connection.execute(sql, parameters).fetchall()
+            cursor = self.connection.execute(sql, parameters)
+            with self.decoding():
+                return cursor.fetchall()
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """For turning rows into records. SQLite checks a file's structure, but not the text inside a row."""
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            raise self._failure(_ADVICE[sqlite3.SQLITE_CORRUPT]) from error
 
     @contextmanager
     def transaction(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
@@ -74,9 +93,7 @@ class Database:
 
     def close(self) -> None:
         """Close this thread's connection."""
-        if hasattr(self._local, "connection"):
-            self.connection.close()
-            del self._local.connection
+        _disconnect(self._local)
 
     def _version(self) -> int:
         version: int = self.connection.execute("PRAGMA user_version").fetchone()[0]
@@ -102,4 +119,7 @@ class Database:
             yield
         except sqlite3.DatabaseError as error:
             primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            raise JournalError(f"Cannot use the database {self.path}: {_ADVICE.get(primary_code, error)}.") from error
+            raise self._failure(_ADVICE.get(primary_code, error)) from error
+
+    def _failure(self, cause: object) -> JournalError:
+        return JournalError(f"Cannot use the database {self.path}: {cause}.")

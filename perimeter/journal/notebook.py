@@ -13,11 +13,13 @@ class Notebook:
 
     def get(self, key: str, default: Any = None) -> Any:
         rows = self._database.rows("SELECT value FROM notebook WHERE topic = ? AND key = ?", (self._topic, key))
-        return json.loads(rows[0]["value"]) if rows else default
+        with self._database.decoding():
+            return json.loads(rows[0]["value"]) if rows else default
 
     def items(self) -> dict[str, Any]:
         rows = self._database.rows("SELECT key, value FROM notebook WHERE topic = ? ORDER BY rowid", (self._topic,))
-        return {row["key"]: json.loads(row["value"]) for row in rows}
+        with self._database.decoding():
+            return {row["key"]: json.loads(row["value"]) for row in rows}
 
     def put(self, key: str, value: object) -> None:
         with self._database.transaction() as sql:

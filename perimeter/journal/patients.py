@@ -24,7 +24,8 @@ class Patients:
 
     def get(self, patient_id: str) -> Patient | None:
         rows = self._database.rows("SELECT record FROM patients WHERE id = ?", (patient_id.strip(),))
-        return Patient.model_validate_json(rows[0]["record"]) if rows else None
+        with self._database.decoding():
+            return Patient.model_validate_json(rows[0]["record"]) if rows else None
 
     def require(self, patient_id: str) -> Patient:
         if patient := self.get(patient_id):
@@ -36,7 +37,9 @@ class Patients:
         words = _folded(text).replace(",", " ").split()[:10]
         where = " AND ".join(["1", *("instr(search, ?)" for _ in words)])
         sql = f"SELECT record FROM patients WHERE {where} ORDER BY touched DESC LIMIT ?"
-        return [Patient.model_validate_json(row["record"]) for row in self._database.rows(sql, [*words, limit])]
+        rows = self._database.rows(sql, [*words, limit])
+        with self._database.decoding():
+            return [Patient.model_validate_json(row["record"]) for row in rows]
 
     def admit(self, patient: Patient) -> Patient:
         """Add a patient, or fill in what a known one lacks. Details that disagree are never merged."""

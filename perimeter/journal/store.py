@@ -69,7 +69,7 @@ class Store:
 
     def test(self, test_id: str) -> FieldTest:
         trials = self.database.rows("SELECT record FROM trials WHERE test = ? ORDER BY number", (test_id,))
-        return self._test_of(self._row(test_id), [Trial.model_validate_json(row["record"]) for row in trials])
+        return self._test_of(self._row(test_id), trials)
 
     def plan_json(self, test_id: str) -> str | None:
         rows = self.database.rows("SELECT record FROM plans WHERE test = ?", (test_id,))
@@ -82,7 +82,8 @@ class Store:
             where += " AND status IN ('running', 'interrupted') AND NOT withdrawn"
         sql = f"SELECT {', '.join(_SUMMARY_COLUMNS)} FROM tests WHERE {where} ORDER BY rowid DESC LIMIT ?"
         rows = self.database.rows(sql, (patient or None, limit))
-        return [Summary.model_validate({**row, "status": self._status(row)}) for row in rows]
+        with self.database.decoding():
+            return [Summary.model_validate({**row, "status": self._status(row)}) for row in rows]
 
     def series(self, patient: str, eye: Eye, *, simulated: bool) -> list[FieldTest]:
         """One eye's tests of any status, oldest first and without trials. Real and simulated never mix."""
@@ -122,7 +123,8 @@ class Store:
 
     def events(self, test_id: str) -> list[Event]:
         rows = self.database.rows("SELECT at, kind, detail FROM events WHERE test = ? ORDER BY rowid", (test_id,))
-        return [Event(**row) for row in rows]
+        with self.database.decoding():
+            return [Event(**row) for row in rows]
 
     def attach(self, test_id: str, name: str, content: bytes) -> None:
         with self.database.transaction() as sql:
@@ -150,6 +152,8 @@ class Store:
             return Status.INTERRUPTED
         return Status(row["status"])
 
-    def _test_of(self, row: sqlite3.Row, trials: list[Trial]) -> FieldTest:
+    def _test_of(self, row: sqlite3.Row, trial_rows: list[sqlite3.Row]) -> FieldTest:
         columns = {name: row[name] for name in _COLUMNS}
-        return FieldTest(**json.loads(row["record"]) | columns | {"status": self._status(row), "trials": trials})
+        with self.database.decoding():
+            trials = [Trial.model_validate_json(trial["record"]) for trial in trial_rows]
+            return FieldTest(**json.loads(row["record"]) | columns | {"status": self._status(row), "trials": trials})

@@ -13,6 +13,7 @@ from perimeter.journal.database import JournalError
 from perimeter.journal.patients import IdentityError
 from perimeter.journal.records import FieldTest, Patient, Rate, Reliability, Status, Trial
 from perimeter.journal.store import DATABASE_NAME, Store, new_test_id
+from tests.support import run_command
 
 TRIAL = Trial(x=3, y=3, db=25, seen=False, kind="threshold")
 
@@ -129,3 +130,18 @@ def test_a_corrected_birth_date_corrects_the_age_at_each_test(store):
         store.patients.save(Patient(id="P1", birth_date=date(2025, 1, 1)))
     store.patients.save(Patient(id="P1", birth_date=date(1950, 1, 1)))
     assert store.test(test.id).age_years == pytest.approx(70, abs=0.01)
+
+
+@pytest.mark.parametrize("damage", ["'{bad'", "'[]'", """'{"x": "Smith"}'""", "CAST(x'536d697468ff' AS TEXT)"])
+@pytest.mark.parametrize("table", ["patients", "tests", "trials"])
+def test_a_damaged_row_is_reported_without_its_contents(store, table, damage):
+    test = stored(store, trials=[TRIAL])
+    store.database.connection.execute(f"UPDATE {table} SET record = {damage}")
+    with pytest.raises(JournalError, match="damaged") as failure:
+        store.patients.require(store.test(test.id).patient)
+    assert "Smith" not in str(failure.value)
+
+
+def test_the_main_file_holds_everything_once_the_program_has_ended(home):
+    run_command("run", "--device", "sim-yes", "--eye", "OD", "--patient", "P1", "--age", 60, "--gap-ms", 0, "--yes")
+    assert not (home / f"{DATABASE_NAME}-wal").exists()
