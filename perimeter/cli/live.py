@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 import typer
 from rich.console import Console
@@ -13,9 +13,11 @@ from rich.text import Text
 
 from perimeter.cli.results import describe, minutes, print_test
 from perimeter.core.errors import InputError, PerimeterError
+from perimeter.device.interface import DeviceError
 from perimeter.examination.examination import Examination
 from perimeter.examination.snapshot import Snapshot
 from perimeter.examination.states import Command, Stage
+from perimeter.journal.records import FieldTest
 from perimeter.journal.store import Store
 
 EXIT_INTERRUPTED = 130
@@ -32,21 +34,19 @@ _KEYS = {
 def attend(examination: Examination, store: Store, *, confirmed: bool, as_json: bool) -> None:
     if not confirmed:
         _confirm(examination, store)
-    _interrupt_on_signals(examination)
-    terminal = Console(stderr=True)
-    if terminal.is_terminal and sys.stdin.isatty():
-        threading.Thread(target=_obey_keys, args=[examination], daemon=True).start()
-    advice = f"The answers so far are stored. To go on: perimeter resume {examination.test_id}"
+    address = examination.order.profile.address
+    command = f"perimeter resume {examination.test_id}" + (f" --address {address}" if address else "")
+    advice = f"The answers so far are stored. To go on: {command}"
     try:
-        with Live(console=terminal, get_renderable=lambda: _picture(examination.snapshot), transient=True):
-            test = examination.run()
+        test = _run_in_view(examination)
     except PerimeterError as error:
         if examination.snapshot.test is None:
             raise
         if as_json:
             with suppress(PerimeterError):  # the journal may be what failed
                 print_test(store, examination.test_id, as_json=True)
-        raise PerimeterError(f"{error}\n{advice}") from error
+        remedy = "Look at the device, and restart its server if need be.\n" if isinstance(error, DeviceError) else ""
+        raise PerimeterError(f"{error}\n{remedy}{advice}") from error
     if test:
         print_test(store, test.id, as_json=as_json)
     stage = examination.snapshot.stage
@@ -54,6 +54,18 @@ def attend(examination: Examination, store: Store, *, confirmed: bool, as_json: 
         print(f"The test was {stage}. {advice}" if test else "The test was not started.", file=sys.stderr)
     if stage in {Stage.INTERRUPTED, Stage.NOT_STARTED}:
         raise typer.Exit(EXIT_INTERRUPTED)
+
+
+def _run_in_view(examination: Examination) -> FieldTest | None:
+    _interrupt_on_signals(examination)
+    terminal = Console(stderr=True)
+    if terminal.is_terminal and sys.stdin.isatty():
+        threading.Thread(target=_obey_keys, args=[examination], daemon=True).start()
+    with (
+        redirect_stdout(sys.stderr),  # what a plug-in prints is no part of the result
+        Live(console=terminal, get_renderable=lambda: _picture(examination.snapshot), screen=True),
+    ):
+        return examination.run()
 
 
 def _confirm(examination: Examination, store: Store) -> None:
@@ -75,7 +87,7 @@ def _interrupt_on_signals(examination: Examination) -> None:
     """The first Ctrl-C lets the present answer be stored. A second one ends the program at once, which is safe too."""
 
     def interrupt(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+        signal.signal(number, signal.default_int_handler)  # unlike SIG_DFL, this gives the screen back
         threading.Thread(target=examination.command, args=[Command.INTERRUPT]).start()  # a handler must take no lock
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -84,8 +96,8 @@ def _interrupt_on_signals(examination: Examination) -> None:
 
 def _obey_keys(examination: Examination) -> None:
     while line := os.read(sys.stdin.fileno(), 80):  # unbuffered, so that this thread holds no lock at exit
-        toggle = Command.RESUME if examination.snapshot.stage is Stage.PAUSED else Command.PAUSE
-        examination.command(_KEYS.get(line.decode("ascii", "ignore").strip().casefold(), toggle))
+        typed = line.decode("ascii", "ignore").strip().casefold()
+        examination.command(_KEYS.get(typed, Command.PAUSE))  # a slip of the hand must never restart the stimuli
 
 
 def _picture(snapshot: Snapshot) -> Text:
@@ -95,5 +107,5 @@ def _picture(snapshot: Snapshot) -> Text:
     if snapshot.remaining_s is not None:
         status.append(f"about {minutes(snapshot.remaining_s)} left")
     keys = "  ".join(f"{key}: {command}" for key, command in _KEYS.items() if command in snapshot.commands)
-    field = describe(snapshot.test) if snapshot.test else ""
-    return Text("\n".join([field, ", ".join(status), snapshot.message, f"Type a letter, then Enter.  {keys}"]))
+    field = describe(snapshot.test) if snapshot.test else ""  # last, since a small terminal cuts off the bottom
+    return Text("\n".join([", ".join(status), f"Type a letter, then Enter.  {keys}", snapshot.message, field]))

@@ -10,6 +10,11 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and n
 Yes = Annotated[bool, typer.Option("--yes", help="Answer the operator's confirmations.")]
 ExamId = Annotated[str, typer.Argument(metavar="EXAM", help="A test's ID, from `perimeter exams`.")]
 Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the device listens, or a serial port.")]
+DeviceName = Annotated[str, typer.Option(help="sim-henson, octopus900, imo, compass, another profile, or its path.")]
+DeviceChanges = Annotated[
+    list[str] | None, typer.Option("--device-set", metavar="KEY=VALUE", help="Change the profile; repeatable.")
+]
+TraceFile = Annotated[Path | None, typer.Option("--trace", help="Record the wire traffic in this file.")]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="A TOML file of settings.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
 

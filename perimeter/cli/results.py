@@ -47,13 +47,13 @@ def describe(test: FieldTest) -> str:
         *["WITHDRAWN"] * test.withdrawn,
         f"Test {test.id}: patient {test.patient}, {test.eye.side} eye ({test.eye})",
         ", ".join(filter(None, facts)),
+        *(f"Warning: {warning}" for warning in warnings_of(test)),
         "",
         _grid(test),
         "",
-        "dB as the patient sees the field.  <: not seen at the brightest  ~: estimated  .: not measured",
+        "dB, as the patient sees the field.  < not seen  ~ estimated  . not measured",
         *([f"Fovea {_cell(test.fovea)} dB"] if test.fovea else []),
         ", ".join(f"{name} {rate or 'not measured'}" for name, rate in checks.items()),
-        *(f"Warning: {warning}" for warning in warnings_of(test)),
         *([f"Note: {test.note}"] if test.note else []),
     ]
     return "\n".join(lines)

@@ -1,7 +1,7 @@
 """Builds devices and emulators from their profiles."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +41,10 @@ def open_device(
 ) -> Iterator[Device]:
     """A device that is initialised, set up, and closed afterwards. `trace` is a file to record the traffic in."""
     profile = load_profile(name, address=address, overrides=overrides)
-    with ExitStack() as stack:
-        recorder = stack.enter_context(trace_file(Path(trace))) if trace else None
-        device = stack.enter_context(closing(build_device(profile, seed=seed, instant=instant, trace=recorder)))
+    with (
+        trace_file(Path(trace) if trace else None) as recorder,
+        closing(build_device(profile, seed=seed, instant=instant, trace=recorder)) as device,
+    ):
         device.initialise(Eye.parse(eye))
         device.setup()
         yield device

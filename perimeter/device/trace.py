@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
-from perimeter.core.errors import InputError
+from perimeter.core.errors import InputError, PerimeterError
 from perimeter.core.text_files import read_text
 
 MAX_TRACE_MB = 256
@@ -57,10 +57,31 @@ def as_json_values(value: object) -> Any:
 
 
 @contextmanager
-def trace_file(path: Path) -> Iterator[Trace]:
-    """One event a line, written at once. The file is private, as a Compass sends a picture of the retina."""
+def trace_file(path: Path | None) -> Iterator[Trace | None]:
+    """One event a line, written at once. The file is private, as a Compass sends a picture of the retina.
+
+    A failed write is reported only at the end, so that it cannot cost the patient's test.
+    """
+    if path is None:
+        yield None
+        return
+    failures: list[OSError] = []
+
+    def record(event: TraceEvent) -> None:
+        try:
+            if not failures:
+                print(json.dumps(event.to_json()), file=file)
+        except OSError as error:
+            failures.append(error)
+
     with open(path, "w", buffering=1, encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
-        yield lambda event: print(json.dumps(event.to_json()), file=file)
+        try:
+            yield record
+        finally:
+            with suppress(OSError):  # it tries the failed write again
+                file.close()
+    if failures:
+        raise PerimeterError(f"The trace {path} is incomplete: {failures[0].strerror}.")
 
 
 def read_trace(path: Path) -> list[TraceEvent]:

@@ -6,6 +6,7 @@ import time
 from perimeter.examination.states import Command, Stage
 
 PRACTICE_STIMULI = 20  # under a minute
+_WAKE_S = 0.25  # Windows handles Ctrl-C only between waits
 
 
 class Ended(Exception):  # noqa: N818 (an operator's choice, not an error)
@@ -49,5 +50,6 @@ class Controls:
 
     def wait_while_paused(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self.paused)
+            while self.paused and not self.ending:
+                self._changed.wait(_WAKE_S)
         self.check()

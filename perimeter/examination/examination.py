@@ -15,7 +15,7 @@ from perimeter.examination.controls import Controls, Ended
 from perimeter.examination.course import Course
 from perimeter.examination.link import Link
 from perimeter.examination.order import Order, Plan
-from perimeter.examination.planning import make_plan, rehearse, require_same_conditions, start_strategy
+from perimeter.examination.planning import age_today, make_plan, rehearse, require_same_conditions, start_strategy
 from perimeter.examination.recorder import Recorder
 from perimeter.examination.sitting import Sitting
 from perimeter.examination.snapshot import Snapshot
@@ -34,7 +34,8 @@ def stored_plan(store: Store, test_id: str) -> Plan:
         raise InputError(f"Test {test_id} is {'complete' if plan_json else 'imported'}, so there is nothing to resume.")
     if test.withdrawn:
         raise InputError(f"Test {test_id} was withdrawn. Reinstate it before resuming.")
-    plan = Plan.model_validate_json(plan_json)
+    with store.database.decoding():
+        plan = Plan.model_validate_json(plan_json)
     return plan.model_copy(update={"order": plan.order.model_copy(update={"patient": test.patient})})
 
 
@@ -89,6 +90,7 @@ class Examination:
         device: Device | None = None,
         address: str | None = None,
         gap_ms: float | None = None,
+        trace: Trace | None = None,
     ) -> Self:
         """Go on with a stopped or interrupted test from its journal."""
         store = store or Store()
@@ -100,7 +102,8 @@ class Examination:
             "fovea": trials[-1].kind is TrialKind.FOVEA if trials else plan.order.fovea,
             "seed": plan.order.seed ^ len(trials),  # for a virtual patient alone, who would repeat its first slips
         }
-        examination = cls(plan.order.model_copy(update=changes), store=store, device=device, gap_ms=gap_ms)
+        order = plan.order.model_copy(update=changes)
+        examination = cls(order, store=store, device=device, gap_ms=gap_ms, trace=trace)
         examination.test_id, examination._resuming = test_id, True
         return examination
 
@@ -146,7 +149,8 @@ class Examination:
             device = self._link.connect()
             require_same_conditions(self._recorder.test, self.order, device)
         else:
-            watched(lambda: rehearse(store, self.order), self._controls, START_LIMIT_S)
+            age_years = age_today(store, self.order)
+            watched(lambda: rehearse(self.order, age_years), self._controls, START_LIMIT_S)
             device = self._link.connect()
             plan = make_plan(store, self.order, device)
         course = watched(lambda: Course(plan, start_strategy(store, plan)), self._controls, START_LIMIT_S)

@@ -20,24 +20,27 @@ class Link:
     def __init__(self, device: Device, eye: Eye, controls: Controls, report: Callable[[str], None]) -> None:
         self._device, self._eye, self._controls, self._report = device, eye, controls, report
         self._capabilities: Capabilities | None = None
-        self._ready = self._waiting = False
+        self.is_sound = self._waiting = False
         self._faults_in_a_row = 0
         self.handovers: list[tuple[str, Mapping[str, Any]]] = []  # what the device gave, and on which occasion
 
     def connect(self) -> Capabilities:
         """Return at once if the link is sound, else mend it."""
-        while not (self._ready and self._capabilities):
-            with self._attempt():
-                opening = self._device.initialise(self._eye)
-                if ("opening", opening) not in self.handovers:
-                    self.handovers.append(("opening", opening))
-                self._device.setup()
-                found = self._device.query()
-                known = self._capabilities or found
-                if (found.simulated, found.levels) != (known.simulated, known.levels):
-                    raise DeviceError("A different device answered after reconnecting.", retryable=False)
-                self._capabilities, self._ready = found, True
+        while not (self.is_sound and self._capabilities):
+            self.try_to_connect()
         return self._capabilities
+
+    def try_to_connect(self) -> None:
+        with self._attempt():
+            opening = self._device.initialise(self._eye)
+            if ("opening", opening) not in self.handovers:
+                self.handovers.append(("opening", opening))
+            self._device.setup()
+            found = self._device.query()
+            known = self._capabilities or found
+            if (found.simulated, found.levels) != (known.simulated, known.levels):
+                raise DeviceError("A different device answered after reconnecting.", retryable=False)
+            self._capabilities, self.is_sound = found, True
 
     def present(self, step: Step, window_ms: int, upcoming: Point | None) -> Response | None:
         """None after a fault, which is no answer: the same stimulus must go out again."""
@@ -76,7 +79,7 @@ class Link:
         try:
             yield
         except DeviceError as fault:
-            self._ready = self._waiting = False
+            self.is_sound = self._waiting = False
             self._controls.check()
             self._faults_in_a_row += 1
             if self._faults_in_a_row >= MAX_ATTEMPTS or not fault.retryable:

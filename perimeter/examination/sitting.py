@@ -37,19 +37,25 @@ class Sitting:
         outlook = self._learn(self.recorder.test.trials, START_LIMIT_S)
         self._gap_began_s = time.monotonic()
         while outlook.step:
-            self._wait_for_turn()
-            if self.controls.practice_left > 0:
+            self._wait_for_turn(outlook)
+            stage = self._stage(outlook)
+            self.show(stage=stage)
+            if not self.link.is_sound:  # one attempt a turn, so that a pause holds back the rest
+                self.link.try_to_connect()
+                self._gap_began_s = time.monotonic()
+            elif stage is Stage.PRACTICE:
                 self._practise()
-                continue
-            if self.controls.fovea and outlook.foveal_step:
-                trial = self._present(Stage.FOVEA, outlook.foveal_step, None)
+            elif stage is Stage.FOVEA and outlook.foveal_step:
+                outlook = self._ask(outlook.foveal_step, None) or outlook
             else:
-                trial = self._present(Stage.TESTING, outlook.step, outlook.upcoming)
-            if trial:
-                self.recorder.answer(trial)
-                outlook = self._learn([trial], STEP_LIMIT_S)
+                outlook = self._ask(outlook.step, outlook.upcoming) or outlook
 
-    def _wait_for_turn(self) -> None:
+    def _stage(self, outlook: Outlook) -> Stage:
+        if self.controls.practice_left > 0:
+            return Stage.PRACTICE
+        return Stage.FOVEA if self.controls.fovea and outlook.foveal_step else Stage.TESTING
+
+    def _wait_for_turn(self, outlook: Outlook) -> None:
         """The gap runs from the last reply, so our own work is hidden inside it."""
         while True:
             self.controls.sleep_until(self._gap_began_s + self._random.uniform(*self.gap_range_ms) / 1000)
@@ -58,23 +64,30 @@ class Sitting:
             self.show(stage=Stage.PAUSED)
             self.recorder.event("paused")
             self.controls.wait_while_paused()
+            self.show(stage=self._stage(outlook))
             self.recorder.event("continued")
             self._gap_began_s = time.monotonic()
+
+    def _ask(self, step: Step, upcoming: Point | None) -> Outlook | None:
+        """None after a device fault."""
+        trial = self._present(step, upcoming)
+        if trial is None:
+            return None
+        self.recorder.answer(trial)
+        return self._learn([trial], STEP_LIMIT_S)
 
     def _practise(self) -> None:
         levels = self.plan.levels
         level_db = min(max(self._random.randint(*PRACTICE_DB), levels.brightest_db), levels.dimmest_db)
         point = self._random.choice(self.plan.order.pattern.points)
-        self._present(Stage.PRACTICE, Step(TrialKind.THRESHOLD, *point, level_db), None)
+        self._present(Step(TrialKind.THRESHOLD, *point, level_db), None)
         self.controls.practice_left -= 1
 
-    def _present(self, stage: Stage, step: Step, upcoming: Point | None) -> Trial | None:
-        """None after a device fault, once the link is mended."""
+    def _present(self, step: Step, upcoming: Point | None) -> Trial | None:
         trials = self.recorder.test.trials
         window_ms = response_window_ms(trials, self.link.connect().window_range_ms)
-        self.show(stage=stage, stimulus=step)
+        self.show(stimulus=step)
         response = self.link.present(step, window_ms, upcoming)
-        self.link.connect()
         began_s, self._gap_began_s = self._gap_began_s, time.monotonic()
         if response is None:
             return None

@@ -8,12 +8,14 @@ import pytest
 
 from perimeter.core.errors import InputError, PerimeterError
 from perimeter.core.geometry import Eye
+from perimeter.core.home import data_folder
 from perimeter.device.check import check_device
 from perimeter.device.interface import DeviceError, KineticStimulus
 from perimeter.device.registry import build_emulator
 from perimeter.device.replay import replay_trace
 from perimeter.device.simulation import Fault, fault_plan_from
 from perimeter.device.trace import trace_file
+from perimeter.examination.examination import claim_device
 from tests.device.support import HERE, IMPATIENT, WIRED, emulated, profile_for, ready, spot
 from tests.support import COMMAND, ROOT, run_command
 
@@ -39,12 +41,28 @@ def test_emulate_serves_one_check_after_another_and_the_trace_replays(tmp_path):
 def test_check_names_the_cause():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        assert "OPI server has been started" in problems(profile_for("imo", f"127.0.0.1:{unused.getsockname()[1]}"))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert "OPI server has been started" in problems(profile_for("compass", address))
+        assert "restart renderer and Monitor" in problems(profile_for("imo", address))
     with build_emulator("kowa") as emulator:
         for name in ("imo", "octopus900", "compass"):
             assert "another kind of device" in problems(profile_for(name, emulator.address, timing=IMPATIENT))
         assert "30-2" in problems(profile_for("kowa", emulator.address, limits={"y_deg": [-24, 24]}))
     assert "scale_asb" in problems(profile_for("maia", scale_asb=None))
+
+
+def test_check_keeps_away_from_a_device_that_is_testing_someone(store):
+    with build_emulator("octopus900") as emulator, claim_device(store, profile_for("octopus900", emulator.address)):
+        done = run_command("check", "--device", "octopus900", "--address", emulator.address, succeeds=False)
+        assert "Another test is using" in done.stderr
+        assert not emulator.record
+
+
+def test_a_faulty_profile_does_not_hide_the_others():
+    (data_folder("profiles") / "room-2.toml").write_text('based_on = "imo"\nadress = "x"', "utf-8")
+    done = run_command("devices")
+    assert "octopus900" in done.stdout
+    assert "unknown key adress" in done.stderr
 
 
 def test_fault_orders_from_the_command_line():

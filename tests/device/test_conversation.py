@@ -62,6 +62,15 @@ def test_a_copy_is_no_answer_even_if_the_real_one_never_comes():
         device.present(SPOT)
 
 
+def test_a_true_reply_that_was_taken_for_a_copy_counts_the_second_time():
+    device, script = octopus_after(4, MISSED, 1.5)
+    script.says(REQUEST, MISSED, 0.01).says(*MARKER)
+    with pytest.raises(DeviceError, match="another stimulus"):
+        device.present(SPOT)
+    script.says(*MARKER).says(REQUEST, MISSED, 0.01).says(*MARKER)
+    assert not device.present(SPOT).seen
+
+
 def test_an_unsolicited_reply_that_comes_too_soon_is_a_fault():
     device, script = octopus_after(1, SEEN, 0.45)
     script.says(REQUEST, MISSED, 0.01).says(MARKER[0], "0|||1|||512\n" + MARKER[1], 0.6)

@@ -1,10 +1,13 @@
+import json
 import textwrap
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
-from perimeter.core.errors import InputError
+from perimeter.core.errors import InputError, PerimeterError
 from perimeter.device.interface import DeviceError
+from perimeter.device.trace import trace_file
 from perimeter.examination import link, recorder, sitting
 from perimeter.examination.course import StrategyError
 from perimeter.examination.examination import Examination
@@ -13,6 +16,7 @@ from perimeter.journal.claims import InUseError
 from perimeter.journal.database import JournalError
 from perimeter.journal.records import Status
 from tests.examination.support import FOUR_POINTS, ScriptedDevice, in_background, order, wait_until
+from tests.support import run_command
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +54,27 @@ def test_a_lasting_fault_leaves_the_test_resumable(store, retryable, attempts):
     assert answers(resumed) == answers(examination_on(store, ScriptedDevice()).run())
     with pytest.raises(InputError, match="complete"):
         Examination.resume(examination.test_id, store=store)
+
+
+def test_a_pause_holds_back_the_attempts_to_reconnect(store):
+    def lose_the_eye(number, _):
+        return number == 5 and examination.command(Command.PAUSE) and DeviceError("No reply.")
+
+    device = ScriptedDevice(lose_the_eye)
+    examination = examination_on(store, device, pattern=FOUR_POINTS)
+    thread = in_background(examination)
+    wait_until(lambda: examination.snapshot.stage is Stage.PAUSED)
+    assert device.calls == ["OD"]
+    examination.command(Command.RESUME)
+    thread.join()
+    assert (examination.snapshot.stage, device.calls) == (Stage.COMPLETE, ["OD", "OD", "close"])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a file that is always full")
+def test_a_trace_that_cannot_be_written_does_not_cost_the_test(store):
+    with pytest.raises(PerimeterError, match="incomplete: No space"), trace_file(Path("/dev/full")) as trace:
+        Examination(order(pattern=FOUR_POINTS), store=store, gap_ms=0, trace=trace).run()
+    assert [test.status for test in store.summaries()] == [Status.COMPLETE]
 
 
 def test_two_tests_share_neither_a_device_nor_a_journal(store):
@@ -140,6 +165,13 @@ def test_a_failing_strategy_loses_nothing_and_can_finish_once_mended(store, tmp_
     own_strategy(tmp_path, "pass  # mended, and at another length than before")
     test = Examination.resume(examination.test_id, store=store, device=ScriptedDevice(), gap_ms=0).run()
     assert [reading.state for reading in test.locations] == ["estimated", "measured", "estimated", "estimated"]
+
+
+def test_what_a_strategy_prints_stays_out_of_the_json(tmp_path):
+    test = ["--strategy", own_strategy(tmp_path, "print('thinking')"), "--eye", "OD", "--patient", "P1", "--age", 60]
+    done = run_command("run", "--device", "sim-henson", *test, "--gap-ms", 0, "--yes", "--json")
+    assert json.loads(done.stdout)["status"] == "complete"
+    assert "thinking" in done.stderr
 
 
 def test_stop_works_while_a_strategy_hangs(store, tmp_path):

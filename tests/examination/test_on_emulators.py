@@ -8,6 +8,7 @@ import pytest
 from benchmarks.soak import emulated_devices, soak
 from perimeter.core.field_tables import read_fields
 from perimeter.device.registry import build_emulator
+from perimeter.device.replay import replay_trace
 from perimeter.examination.examination import Examination
 from tests.examination.support import order, wait_until
 from tests.support import COMMAND, run_command, shared
@@ -86,6 +87,17 @@ def test_ctrl_c_leaves_a_test_that_resumes(store):
     assert resumed["trials"][: len(interrupted["trials"])] == interrupted["trials"]
     assert json.loads(run_command("show", resumed["id"], "--json").stdout) == resumed
     assert [test["status"] for test in json.loads(run_command("exams", "--json").stdout)] == ["complete"]
+
+
+def test_the_advice_after_a_fault_resumes_at_the_same_address_and_can_record_a_trace(store, tmp_path):
+    errors = {"faults": {"at": dict.fromkeys(range(3, 8), "error")}}
+    with build_emulator("octopus900", settings=errors) as emulator:
+        device = ["--device", "octopus900", "--address", emulator.address]
+        advice = run_command("run", *device, "--gap-ms", 0, *PATIENT, succeeds=False).stderr
+        command = advice.partition("To go on: perimeter ")[2].split()
+        assert command == ["resume", store.summaries()[0].id, "--address", emulator.address]
+        run_command(*command, "--gap-ms", 0, "--yes", "--trace", tmp_path / "t.jsonl")
+    assert replay_trace(tmp_path / "t.jsonl") > 100
 
 
 def test_no_test_starts_without_confirmation(store):

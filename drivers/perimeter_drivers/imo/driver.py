@@ -46,6 +46,7 @@ class Imo(WiredDriver[ImoOptions, ImoScene]):
     Scene = ImoScene
     single_connection = True
     link_serves_both_eyes = True
+    if_unreachable = "The Monitor accepts one connection only. Check the address, and restart renderer and Monitor."
 
     def __init__(self, profile: Profile, context: DriverContext) -> None:
         super().__init__(profile, context)

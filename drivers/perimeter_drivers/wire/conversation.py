@@ -84,7 +84,7 @@ class Conversation:
         if not self.unanswered_markers:
             self._link.discard_unread()  # half a line would swallow the marker's reply
         self._replies_before_marker(timeout_s or self._command_s)
-        self.in_step = True
+        self._last_answer, self.in_step = b"", True  # any copy of it has been thrown away too
 
     def _send(self, request: bytes) -> float:
         if not self.in_step or self._link.has_unread():

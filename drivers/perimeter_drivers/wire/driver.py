@@ -26,6 +26,7 @@ class WiredDriver(Driver[OptionsT, SceneT]):
     probes_first = False  # R OPI connects and hangs up once before it starts, which the server may count on
     link_serves_both_eyes = False
     markers_before_redialling = 1
+    if_unreachable = "Check the address, and that the device's OPI server has been started."
 
     def __init__(self, profile: Profile, context: DriverContext) -> None:
         super().__init__(profile, context)
@@ -88,9 +89,9 @@ class WiredDriver(Driver[OptionsT, SceneT]):
         self.link.close()
         self.conversation.begin()
         if self.probes_first and tcp_endpoint(str(self.profile.address)):
-            self.link.open(self.profile.timing.connect_s)
+            self.link.open(self.profile.timing.connect_s, self.if_unreachable)
             self.link.close()
-        self.link.open(self.profile.timing.connect_s)
+        self.link.open(self.profile.timing.connect_s, self.if_unreachable)
 
     def exchange(self, request: bytes, parse: Callable[[bytes], Response], lasts_ms: float) -> Response:
         """Send a presentation that takes `lasts_ms` if nobody presses, and return the answer to it."""

@@ -19,15 +19,12 @@ class Link:
         self._transport, self._place, self._trace, self._pause = transport, place, trace, pause
         self._buffer = bytearray()
 
-    def open(self, timeout_s: float) -> None:
+    def open(self, timeout_s: float, remedy: str) -> None:
         try:
             self._transport.open(timeout_s)
         except OSError as error:
             self._note("connect_failed", details=_reason(error))
-            raise LinkLostError(
-                f"Cannot reach the device at {self._place}: {_reason(error)}. "
-                "Check the address, and that the device's OPI server has been started."
-            ) from error
+            raise LinkLostError(f"Cannot reach the device at {self._place}: {_reason(error)}. {remedy}") from error
         self.is_open = True
         self._buffer.clear()
         self._note("connect")

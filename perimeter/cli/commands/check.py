@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from perimeter.cli.options import Address, AsJson, print_json
+from perimeter.cli.options import Address, AsJson, DeviceChanges, DeviceName, TraceFile, print_json
 
 app = typer.Typer()
 
@@ -11,9 +11,15 @@ app = typer.Typer()
 @app.command(rich_help_panel="Devices")
 def devices(as_json: AsJson = False) -> None:
     """List the hardware profiles."""
+    from perimeter.core.errors import InputError
     from perimeter.device.profile import load_profile, profile_names
 
-    profiles = [load_profile(name) for name in profile_names()]
+    profiles = []
+    for name in profile_names():
+        try:
+            profiles.append(load_profile(name))
+        except InputError as error:  # one faulty file must not hide the others
+            typer.echo(f"{name} cannot be used. {error}", err=True)
     if as_json:
         print_json([profile.model_dump(mode="json") for profile in profiles])
         return
@@ -23,17 +29,14 @@ def devices(as_json: AsJson = False) -> None:
 
 @app.command(rich_help_panel="Devices")
 def check(
-    device: Annotated[str, typer.Option(help="A name from `perimeter devices`, or the path of a profile.")],
+    device: DeviceName,
     address: Address = None,
-    eye: Annotated[str, typer.Option(help="OD or OS.")] = "OD",
-    changes: Annotated[
-        list[str] | None, typer.Option("--device-set", metavar="KEY=VALUE", help="Change the profile; repeatable.")
-    ] = None,
-    trace: Annotated[Path | None, typer.Option(help="Record the traffic in this file.")] = None,
+    eye: Annotated[str, typer.Option(metavar="OD|OS", help="OD is the right eye, OS the left.")] = "OD",
+    device_set: DeviceChanges = None,
+    trace: TraceFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Try a device with one stimulus, and say what is wrong with the set-up."""
-    from contextlib import nullcontext
     from dataclasses import asdict
 
     from perimeter.core.geometry import Eye
@@ -41,10 +44,12 @@ def check(
     from perimeter.device.check import check_device
     from perimeter.device.profile import load_profile
     from perimeter.device.trace import trace_file
+    from perimeter.examination.examination import claim_device
+    from perimeter.journal.store import Store
 
-    profile = load_profile(device, address=address, overrides=gather_settings(None, changes or []))
+    profile = load_profile(device, address=address, overrides=gather_settings(None, device_set or []))
     findings = []
-    with trace_file(trace) if trace else nullcontext() as recorder:
+    with claim_device(Store(), profile), trace_file(trace) as recorder:
         for finding in check_device(profile, Eye.parse(eye), recorder):
             findings.append(finding)
             if not as_json:

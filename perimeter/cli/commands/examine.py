@@ -1,10 +1,19 @@
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perimeter.cli.options import Address, AsJson, Assignments, ExamId, SettingsFile, Yes
+from perimeter.cli.options import (
+    Address,
+    AsJson,
+    Assignments,
+    DeviceChanges,
+    DeviceName,
+    ExamId,
+    SettingsFile,
+    TraceFile,
+    Yes,
+)
 
 app = typer.Typer()
 
@@ -18,7 +27,7 @@ GapMs = Annotated[
 
 @app.command(rich_help_panel="Testing")
 def run(
-    device: Annotated[str, typer.Option(help="sim-henson, octopus900, imo, compass, another profile, or its path.")],
+    device: DeviceName,
     eye: Annotated[str, typer.Option(metavar="OD|OS", help="OD is the right eye, OS the left.")],
     patient: Annotated[str, typer.Option(metavar="ID")],
     age: Annotated[float | None, typer.Option(help="In years; not needed with a birth date on record.")] = None,
@@ -32,9 +41,9 @@ def run(
     predicted: Annotated[Path | None, typer.Option(help="A CSV with a field predicted by another model.")] = None,
     settings: SettingsFile = None,
     assignments: Assignments = None,
-    device_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Change the profile.")] = None,
+    device_set: DeviceChanges = None,
     catch: Annotated[list[str] | None, typer.Option(metavar="KIND=SHARE", help="Such as blind_spot=0.")] = None,
-    trace: Annotated[Path | None, typer.Option(help="Record the wire traffic in this file.")] = None,
+    trace: TraceFile = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the order of stimuli, and a virtual patient.")] = None,
     gap_ms: GapMs = None,
     yes: Yes = False,
@@ -70,18 +79,26 @@ def run(
     }
     order = checked(Order, {name: value for name, value in wishes.items() if value is not None}, "The test")
     store = Store()
-    with trace_file(trace) if trace else nullcontext() as traffic:
+    with trace_file(trace) as traffic:
         attend(Examination(order, store=store, gap_ms=gap_ms, trace=traffic), store, confirmed=yes, as_json=as_json)
 
 
 @app.command(rich_help_panel="Testing")
 def resume(
-    exam: ExamId, address: Address = None, gap_ms: GapMs = None, yes: Yes = False, as_json: AsJson = False
+    exam: ExamId,
+    address: Address = None,
+    trace: TraceFile = None,
+    gap_ms: GapMs = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
 ) -> None:
     """Go on with a stopped or interrupted test."""
     from perimeter.cli.live import attend
+    from perimeter.device.trace import trace_file
     from perimeter.examination.examination import Examination
     from perimeter.journal.store import Store
 
     store = Store()
-    attend(Examination.resume(exam, store=store, address=address, gap_ms=gap_ms), store, confirmed=yes, as_json=as_json)
+    with trace_file(trace) as traffic:
+        examination = Examination.resume(exam, store=store, address=address, gap_ms=gap_ms, trace=traffic)
+        attend(examination, store, confirmed=yes, as_json=as_json)
