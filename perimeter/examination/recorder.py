@@ -25,6 +25,7 @@ def _new_test(test_id: str, plan: Plan, device: Capabilities) -> FieldTest:
     details = {
         "settings": checked_settings(order).model_dump(mode="json", exclude_defaults=True),
         "given": [name for name, given in inputs.items() if given],
+        "fixation_target": order.profile.scene.get("marker") or order.profile.scene.get("fix_shape"),
     }
     return FieldTest(
         id=test_id,

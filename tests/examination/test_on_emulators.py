@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.soak import emulated_devices, soak
 from perimeter.core.field_tables import read_fields
-from perimeter.device.registry import build_emulator
+from perimeter.device.registry import build_device, build_emulator
 from perimeter.device.replay import replay_trace
 from perimeter.examination.examination import Examination
 from tests.examination.support import order, wait_until
@@ -68,7 +68,11 @@ def test_run_completes_on_each_device(device):
 
 def test_the_compass_picture_and_fixation_log_stay_with_their_test(store):
     with build_emulator("compass") as emulator:
-        test = Examination(order("compass", address=emulator.address), store=store, gap_ms=0).run(keep_connection=True)
+        wanted = order("compass", address=emulator.address)
+        device = build_device(wanted.profile)
+        device.initialise(wanted.eye)  # as when the operator connects first, to align the patient
+        test = Examination(wanted, store=store, device=device, gap_ms=0).run(keep_connection=True)
+    assert test.details["fixation_target"] == "spot"
     attachments = dict(store.attachments(test.id))
     assert any(content.startswith(b"\xff\xd8") for content in attachments.values())
     assert len(attachments["closing.json"]) > 1000

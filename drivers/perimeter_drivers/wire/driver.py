@@ -33,6 +33,7 @@ class WiredDriver(Driver[OptionsT, SceneT]):
         self.link = Link(context.transport or transport_for(profile), str(profile.address), context.trace, self.pause)
         self.conversation = Conversation(self.link, self.framing, profile.timing.command_s)
         self._may_be_warming_up = True
+        self._greeting: dict[str, Any] = {}
 
     @abstractmethod
     def greet(self, eye: Eye) -> Mapping[str, Any]:
@@ -51,14 +52,14 @@ class WiredDriver(Driver[OptionsT, SceneT]):
             if eye is not self.eye and not self.link_serves_both_eyes:
                 previous = self.finish()
             elif self._link_mended():
-                return {}
+                return dict(self._greeting)  # the test may not be the one who connected
         try:
             if self.link.is_open:
                 self.link.discard_unread()
                 self.conversation.begin()
             else:
                 self.dial()
-            greeting = dict(self.greet(eye))
+            self._greeting = dict(self.greet(eye))
         except DeviceError as error:
             self._may_be_warming_up &= not isinstance(error, SilenceError)
             if not self.single_connection:
@@ -66,7 +67,7 @@ class WiredDriver(Driver[OptionsT, SceneT]):
             raise
         self._may_be_warming_up = False
         self.conversation.marker = self.marker()
-        return greeting | ({"previous_test": dict(previous)} if previous else {})
+        return self._greeting | ({"previous_test": dict(previous)} if previous else {})
 
     def finish(self) -> Mapping[str, Any]:
         handed_over: Mapping[str, Any] = {}
