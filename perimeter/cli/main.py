@@ -43,7 +43,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 @app.callback()
 def start_logging() -> None:
-    from perimeter.core.logs import log_to_data_folder
+    from perimeter.core.log_file import log_to_data_folder
 
     with suppress(PerimeterError):  # a command that needs the data folder reports this itself
         log_to_data_folder()
@@ -52,6 +52,7 @@ def start_logging() -> None:
 def run() -> None:
     os.umask(0o077)  # every file that we write may describe a patient
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and on a busy machine threads stall
+    gc.set_threshold(50_000)  # importing numba and scipy would otherwise set off hundreds of collections
     atexit.register(gc.freeze)  # the last collection would spend 0.4 s walking numba and scipy
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most scripts
