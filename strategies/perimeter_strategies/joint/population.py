@@ -118,17 +118,26 @@ def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Arra
 
 
 def _earlier_tests(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
-    """A noisy measurement of the eye as it was: often the same, sometimes better, sometimes on another kind of day."""
+    """A noisy measurement of the eye as it was: often the same, sometimes better or worse, or on another kind of day."""
     count = len(db)
     hill_db = np.quantile(eyes.db, 0.75, axis=0)
     patches = (_smooth_noise(eyes.points_deg, count, rng) + 0.5).clip(0)
     since_lost_db = (hill_db - db).clip(0) * (patches * rng.uniform(0, 0.6, (count, 1))).clip(0, 1)
     then_db = db + _sometimes(0.4, since_lost_db, rng) + _sometimes(0.7, rng.normal(0, 1.6, (count, 1)), rng)
+    since_healed_db = _new_defects(eyes.points_deg, db, rng) + _sometimes(
+        0.3, _other_eyes_loss_db(eyes, hill_db, count, rng), rng
+    )
+    then_db = (then_db - _sometimes(0.5, since_healed_db, rng)).clip(0)
     noise_db = 0.65 * rng.lognormal(0, 0.25, (count, 1)) * rng.standard_t(5, db.shape) * _spread_db(then_db)
     stray = rng.random(db.shape) < rng.exponential(0.008, (count, 1))
     measured_db = np.where(stray, rng.uniform(0, 30, db.shape), then_db + noise_db)
     missing = _sometimes(0.05, rng.random(db.shape) < rng.random((count, 1)), rng)
     return np.where(missing, np.nan, measured_db)
+
+
+def _other_eyes_loss_db(eyes: Eyes, hill_db: Array, count: int, rng: np.random.Generator) -> Array:
+    """Defects of random eyes, which stand for a drooping lid, a lens rim or a test of the wrong eye."""
+    return np.asarray((hill_db - eyes.db[rng.integers(len(eyes.db), size=count)] - 4).clip(0) * 1.5)
 
 
 def _predictions(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:

@@ -6,12 +6,13 @@ import numpy as np
 
 from perimeter.strategy.arrays import Flags
 from perimeter_strategies.joint.losses import stakes
-from perimeter_strategies.joint.observers import GRID_DB, Array, Indices, missed_and_seen
+from perimeter_strategies.joint.observers import GRID_DB, TOP_DB, Array, Indices, missed_and_seen
 from perimeter_strategies.joint.plans import Plans, best_moves
 from perimeter_strategies.joint.posterior import Posterior
 
 MOST_AT_A_LOCATION = 12
 LOWEST_CHECK_DB = 20
+NEEDS_A_MISS_BELOW_DB, CHALLENGE_DB = 10, 8
 PROBABLY_BLIND, SURELY_BLIND = 0.5, 0.8
 
 
@@ -34,7 +35,12 @@ def choose_round(
     levels_db = np.where(unasked, _first_levels_db(levels_db, mean_db, tally), levels_db)
     worthwhile = (gain > 0) & (counts < MOST_AT_A_LOCATION)
     to_prove = _unproven_blindness(posterior, tally, brightest_db) > np.where(worthwhile, SURELY_BLIND, PROBABLY_BLIND)
-    wanted = unasked | worthwhile | to_prove
+    # Seeing a bright stimulus fits deep damage and health alike, so a deep defect needs a miss to stand on.
+    missed, seen = missed_and_seen(tally)
+    unfounded = ~unasked & ~missed.any(axis=-1) & (mean_db < NEEDS_A_MISS_BELOW_DB) & (counts < MOST_AT_A_LOCATION)
+    dimmer_db = ((seen > 0) * GRID_DB).max(axis=-1).astype(np.intp) + CHALLENGE_DB
+    levels_db = np.where(unfounded, dimmer_db.clip(levels_db, TOP_DB), levels_db)
+    wanted = unasked | worthwhile | to_prove | unfounded
     # Doubtful locations go first, since their answers do most to sharpen the others' priors.
     doubt_db = np.sqrt((posterior.thresholds @ GRID_DB**2 - mean_db**2).clip(0))
     urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.2 + 0.3 * np.log(gain.clip(0.01, 10)))

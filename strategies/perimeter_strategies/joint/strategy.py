@@ -11,7 +11,7 @@ from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
 from perimeter.core.readings import Reading, State
 from perimeter.core.units import Levels
-from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings
+from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings, checked_answer
 from perimeter_strategies.joint.intervals import intervals_db
 from perimeter_strategies.joint.losses import best_estimates_db, stakes
 from perimeter_strategies.joint.model import load_model
@@ -26,7 +26,7 @@ LIMIT_PER_LOCATION = 3  # plus the precision, on average: a test ends even if it
 
 
 class JointSettings(StrategySettings):
-    precision: float = Field(1, ge=0.05, le=20)
+    precision: float = Field(1, ge=0.05, le=50)
     """What accuracy is worth against time. 1 takes about a third of ZEST's presentations."""
     model: Path | None = None
     """A model of your own, from `perimeter fit joint`."""
@@ -61,10 +61,9 @@ class Joint(Strategy):
         return Ask(*self._points[location], float(level_db))
 
     def update(self, seen: bool) -> None:
-        if not self._queue:
-            raise RuntimeError("The test is over, so there is no stimulus to answer.")
+        seen = checked_answer(self, seen)
         location, level_db = self._queue.pop(0)
-        self._tally[0, location, outcome(level_db, bool(seen))] += 1
+        self._tally[0, location, outcome(level_db, seen)] += 1
         self._asked.append(location)
         if not self._queue:
             self._plan_round()
@@ -104,7 +103,7 @@ class Joint(Strategy):
             values_db[0, : len(self._points)] = [field.get(point, np.nan) for point in self._points]
             if np.isnan(values_db).all():
                 raise InputError(f"The {name} has none of the locations of {self.context.pattern.name}.")
-        return values_db.clip(0, TOP_DB).astype(np.float32)
+        return values_db
 
     def _posterior(self) -> Posterior:
         thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)

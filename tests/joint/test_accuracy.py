@@ -1,0 +1,82 @@
+"""Small cohorts that would show a broken model. The figures in the manual come from far larger ones."""
+
+import numpy as np
+import pytest
+
+from perimeter.core.field_tables import read_fields
+from tests.joint.support import intervals_db, simulate
+from tests.strategies.support import HEALTHY_DB, NORMAL_RNFL, X, Y
+from tests.support import shared
+
+KNOWN = ["nothing", "previous_db", "predicted_db", "rnfl_um"]
+
+
+def healthy_before(known, count):
+    rnfl_um = {sector: np.full(count, float(um)) for sector, um in NORMAL_RNFL.items()}
+    return {} if known == "nothing" else {known: rnfl_um if known == "rnfl_um" else HEALTHY_DB}
+
+
+@pytest.fixture(scope="module")
+def clinic_db():
+    return read_fields(shared("data/lei_paired_24d2.csv")).db.clip(0, 40)
+
+
+@pytest.fixture(scope="module")
+def first_tests(clinic_db):
+    return simulate(clinic_db)
+
+
+def error_db(outcomes, true_db):
+    return abs(outcomes.estimates_db - true_db).mean()
+
+
+def test_it_matches_zest_in_about_a_third_of_the_presentations(clinic_db, first_tests):
+    zest = simulate(clinic_db, "zest")
+    assert first_tests.presentations.min() == 1
+    assert zest.presentations.sum() > 2.7 * first_tests.presentations.sum()
+    assert error_db(first_tests, clinic_db) < error_db(zest, clinic_db) + 0.1
+
+
+def test_intervals_cover_damaged_and_healthy_locations(clinic_db, first_tests):
+    low_db, high_db = intervals_db(first_tests)
+    covered = (low_db <= clinic_db) & (clinic_db <= high_db)
+    assert 0.92 < covered[clinic_db < 20].mean() < 0.98
+    assert 0.92 < covered[clinic_db >= 20].mean() < 0.98
+
+
+def test_a_last_test_saves_time_and_error(clinic_db, first_tests):
+    last_db = np.roll(simulate(np.roll(clinic_db, 1, axis=0), "zest").estimates_db, -1, axis=0)  # with other luck
+    retests = simulate(clinic_db, previous_db=last_db)
+    assert retests.presentations.sum() < 0.92 * first_tests.presentations.sum()
+    assert error_db(retests, clinic_db) < 0.9 * error_db(first_tests, clinic_db)
+
+
+def test_precision_trades_time_for_error(clinic_db):
+    true_db = clinic_db[:25]
+    quick, usual, precise = (simulate(true_db, settings={"precision": each}) for each in (0.2, 1, 20))
+    assert quick.presentations.sum() < usual.presentations.sum() < precise.presentations.sum() / 2
+    assert error_db(precise, true_db) < 0.8 * error_db(usual, true_db) < 0.8 * error_db(quick, true_db)
+
+
+@pytest.mark.parametrize("known", KNOWN)
+def test_a_new_lone_defect_is_found_whatever_was_given(known):
+    struck = np.eye(len(X), dtype=bool)
+    loss_db = HEALTHY_DB - simulate(HEALTHY_DB - 17 * struck, **healthy_before(known, len(struck))).estimates_db
+    assert np.mean(loss_db[struck] >= 7) > 0.78
+    assert np.mean(loss_db[~struck] >= 7) < 0.005
+
+
+@pytest.mark.parametrize("known", KNOWN)
+def test_a_new_defect_keeps_to_either_midline(known):
+    true_db = np.where([X > 0, X < 0, Y > 0, Y < 0, (X > 0) & (Y < 0), (X < 0) & (Y > 0)] * 2, 0, HEALTHY_DB)
+    errors_db = abs(simulate(true_db, **healthy_before(known, len(true_db))).estimates_db - true_db)
+    assert errors_db[true_db == 0].mean() < 2
+    assert errors_db[true_db > 0].mean() < 2
+
+
+@pytest.mark.parametrize("known", ["previous_db", "predicted_db"])
+@pytest.mark.parametrize("was_db", [0, 12])
+@pytest.mark.parametrize("region", [Y > 0, Y > 12, X == -27, X < 99], ids=["half", "lid", "two points", "all"])
+def test_a_defect_that_is_gone_is_not_copied_into_the_result(known, was_db, region):
+    estimates_db = simulate(np.tile(HEALTHY_DB, (8, 1)), **{known: np.where(region, was_db, HEALTHY_DB)}).estimates_db
+    assert np.median((HEALTHY_DB - estimates_db)[:, region]) < 7
