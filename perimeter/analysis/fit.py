@@ -19,7 +19,6 @@ from perimeter.core.home import data_folder
 from perimeter.core.patterns import Pattern
 from perimeter.core.plugins import installed
 from perimeter.core.settings import checked
-from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
 from perimeter.journal.records import Line
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.registry import MAX_AGE_YEARS, strategy_file
@@ -36,8 +35,6 @@ class NormalsSettings(Stimulus):
     """For the printout; by default the files' names."""
     measured_with: Line = "SITA Standard"
     """The strategy that measured the healthy eyes."""
-    scale_asb: float = Field(STANDARD_SCALE_ASB, gt=0)
-    """The 0 dB of the files' values."""
     strategies: list[str] | str | None = None
     """Names or Python files to derive limits for; by default every installed strategy."""
     variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -75,7 +72,7 @@ def _file_for(pattern: Pattern, out: Path) -> Path:
 
 def fitted_normals(tables: Sequence[FieldTable], settings: NormalsSettings) -> tuple[Normals, list[str]]:
     """Also says what was left out."""
-    fields = _usable_fields(tables, settings.scale_asb)
+    fields = _usable_fields(tables)
     pattern, population, rng = tables[0].pattern, Population(fields), np.random.default_rng(settings.seed)
     drawn = population.draw(MEASURED_DRAWS, rng)
     measured = derive_limits(settings.measured_with, pattern, drawn.ages_years, drawn.measured_db, population.sd_db)
@@ -126,7 +123,7 @@ def _simulators(settings: NormalsSettings) -> Iterator[Simulator]:
     yield from (Simulator(name, changes) for name, changes in settings.variants.items())
 
 
-def _usable_fields(tables: Sequence[FieldTable], scale_asb: float) -> HealthyFields:
+def _usable_fields(tables: Sequence[FieldTable]) -> HealthyFields:
     points = tables[0].pattern.points
     if any(table.pattern.points != points for table in tables):
         raise InputError("The files hold different patterns. Give a folder as --out, or fit each by itself.")
@@ -148,5 +145,4 @@ def _usable_fields(tables: Sequence[FieldTable], scale_asb: float) -> HealthyFie
         raise InputError(f"The ages must span {MIN_AGE_SPAN_YEARS} years to show how sensitivity falls with age.")
     if (blind_share := np.mean(db <= 0)) > MAX_BLIND_SHARE:
         raise InputError(f"{blind_share:.1%} of the values are 0 dB or not seen, so these eyes are not all healthy.")
-    shift_db = rescale_db(0, from_asb=scale_asb, to_asb=STANDARD_SCALE_ASB)
-    return HealthyFields(np.array(points, float), eyes, ages_years, db + shift_db)
+    return HealthyFields(np.array(points, float), eyes, ages_years, db)

@@ -1,9 +1,10 @@
 """Tables with one field a row, in which a column such as `x-9_y21` holds the dB at that position."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,15 @@ from numpy.typing import NDArray
 from perimeter.core.cells import parse_number
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Eye, Point
-from perimeter.core.patterns import Pattern, pattern_of
+from perimeter.core.patterns import PATTERNS, PRINTED_POINTS, Pattern, pattern_of
 from perimeter.core.point_files import parse_db
 from perimeter.core.tables import Row, Table, read_table
 
 Floats = NDArray[np.float64]
+
+PATIENT_COLUMNS = ("patient", "patient_id", "patientid", "patid", "pat_id", "person", "id")
+AGE_COLUMNS = ("age", "age_years", "age_at_test")
+EYE_COLUMNS = ("eye", "laterality")
 
 
 def point_columns(columns: Iterable[str], prefix: str = "") -> dict[Point, str]:
@@ -33,7 +38,7 @@ def point_columns(columns: Iterable[str], prefix: str = "") -> dict[Point, str]:
 
 
 def is_field_header(columns: Sequence[str]) -> bool:
-    return bool(point_columns(columns))
+    return bool(point_columns(columns)) or "l1" in columns
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class FieldTable:
     td_db: Floats | None
     slopes_db_per_year: Floats | None
     rnfl_um: dict[str, Floats]  # by upper-case sector
+    is_our_export: bool = False  # and so surely on the standard scale
 
     def rows_by_eye(self) -> dict[tuple[str, Eye], list[int]]:
         rows: dict[tuple[str, Eye], list[int]] = {}
@@ -62,20 +68,43 @@ def read_fields(path: Path) -> FieldTable:
     rows = list(table)
     if not rows:
         raise InputError(f"{path.name} has a header but no fields.")
-    columns = point_columns(table.columns)
-    pattern = pattern_of(columns)
+    marks = dict(parse_qsl(rows[0].text("type")))  # an export's, as in perimeter=1&pattern=24-2
+    columns = point_columns(table.columns) or _exported_columns(table, marks.get("pattern", ""))
+    pattern = _right_eye_pattern(table, columns)
+    patient, eye, age = (table.find(*names) or "" for names in (PATIENT_COLUMNS, EYE_COLUMNS, AGE_COLUMNS))
     sectors = {match[1].upper(): match[0] for name in table.columns if (match := re.fullmatch(r"rnfl_(.+)_um", name))}
     return FieldTable(
         source=path.name,
         pattern=pattern,
-        patients=tuple(row.text("patient") or f"line {row.line}" for row in rows),
-        eyes=tuple(row.parse("eye", Eye.parse) if "eye" in table.columns else Eye.OD for row in rows),
-        ages_years=_numbers(rows, ["age"])[:, 0],
+        patients=tuple(row.text(patient) or f"line {row.line}" for row in rows),
+        eyes=tuple(row.parse(eye, Eye.parse) if eye else Eye.OD for row in rows),
+        ages_years=_numbers(rows, [age])[:, 0],
         db=_numbers(rows, [columns[point] for point in pattern.points], as_db=True),
         td_db=_optional_block(table, rows, pattern, "td_"),
         slopes_db_per_year=_optional_block(table, rows, pattern, "slope_"),
         rnfl_um={sector: _numbers(rows, [column])[:, 0] for sector, column in sectors.items()},
+        is_our_export="perimeter" in marks,
     )
+
+
+def _exported_columns(table: Table, pattern: str) -> dict[Point, str]:
+    """Another program's numbered columns say neither where they lie nor on what scale; the import asks."""
+    columns = {point: f"l{number}" for number, point in enumerate(PRINTED_POINTS.get(pattern, ()), 1)}
+    if not columns or not set(columns.values()) <= set(table.columns):
+        raise InputError(
+            f"{table.source} numbers its locations, and is not as `perimeter export` wrote it. "
+            "Name them as in x-9_y21, or import the file and export its tests as CSV."
+        )
+    return columns
+
+
+def _right_eye_pattern(table: Table, points: Collection[Point]) -> Pattern:
+    pattern, mirrored = pattern_of(points), pattern_of((Eye.OS.mirror(x), y) for x, y in points)
+    if pattern.name not in PATTERNS and mirrored.name in PATTERNS:
+        raise InputError(
+            f"{table.source} has the {mirrored.name} mirrored. Give both eyes in right-eye format, with temporal as +x."
+        )
+    return pattern
 
 
 def _optional_block(table: Table, rows: list[Row], pattern: Pattern, prefix: str) -> Floats | None:

@@ -11,11 +11,14 @@ Kind = Literal["strategies", "drivers", "emulators", "fitters"]
 
 @cache
 def installed(kind: Kind) -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=f"perimeter.{kind}")}
+    return {entry.name.casefold(): entry for entry in entry_points(group=f"perimeter.{kind}")}
 
 
 def load_plugin(kind: Kind, name: str) -> Any:
     entry = installed(kind).get(name.strip().casefold())
     if entry is None:
         raise InputError(f"{name!r} is not among the installed {kind}: {', '.join(sorted(installed(kind)))}.")
-    return entry.load()
+    try:
+        return entry.load()
+    except Exception as error:  # a third party's code
+        raise InputError(f"{name} ({entry.value}) failed to load: {type(error).__name__}: {error}.") from error

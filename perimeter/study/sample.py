@@ -58,7 +58,7 @@ class Sample:
 def read_standard(path: Path, scale_asb: float | None, note: Note) -> FieldTable:
     """A file's complete rows, on the standard scale."""
     table = read_fields(path)
-    if scale_asb is None and table.pattern == PATTERNS["G"]:
+    if scale_asb is None and may_be_from_octopus(table):
         scale_asb = OCTOPUS_SCALE_ASB
         note(
             f"{table.source} has the G pattern, so its dB are read on the Octopus's scale of {scale_asb:g} asb. "
@@ -74,9 +74,15 @@ def read_standard(path: Path, scale_asb: float | None, note: Note) -> FieldTable
     return only_rows(on_standard_scale(table, scale_asb), complete)
 
 
+def may_be_from_octopus(table: FieldTable) -> bool:
+    return table.pattern == PATTERNS["G"] and not table.is_our_export
+
+
 def on_standard_scale(table: FieldTable, scale_asb: float | None) -> FieldTable:
     """A negative value, which is "not seen", stays so on any scale."""
-    standard_db = table.db + rescale_db(0, from_asb=scale_asb or STANDARD_SCALE_ASB, to_asb=STANDARD_SCALE_ASB)
+    if scale_asb is None or table.is_our_export:
+        return table
+    standard_db = table.db + rescale_db(0, from_asb=scale_asb, to_asb=STANDARD_SCALE_ASB)
     return replace(table, db=np.where(table.db < 0, table.db, standard_db))
 
 

@@ -46,11 +46,6 @@ def test_the_fit_finds_a_known_population():
     assert limits.td_db.mean(axis=1) == pytest.approx(2 * np.array([-1.645, -2.054, -2.326, -2.576]), rel=0.05)
 
 
-def test_fields_on_another_scale_are_converted():
-    normals, _ = fitted_normals([made_up_eyes()], NormalsSettings(**QUICK, scale_asb=4000))
-    assert normals.measured.normal.at_pivot_db.mean() == pytest.approx(33.98, abs=0.1)
-
-
 def test_fields_with_gaps_are_left_out_and_counted():
     table = made_up_eyes()
     table.db[0, 0] = table.ages_years[1] = np.nan

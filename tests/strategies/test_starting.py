@@ -1,7 +1,5 @@
 """What a researcher hands to `perimeter.start`: fields, and strategy files."""
 
-from importlib.metadata import EntryPoint
-
 import numpy as np
 import pytest
 
@@ -49,10 +47,19 @@ def test_a_field_in_left_eye_format_is_refused(name, given, pattern):
         start(name, PATTERNS[pattern], **{given: {(-x, y): 28 for x, y in PATTERNS[pattern].points}})
 
 
-def test_an_entry_point_must_name_a_class(monkeypatch):
-    monkeypatch.setitem(installed("strategies"), "mine", EntryPoint("mine", "json", "perimeter.strategies"))
-    with pytest.raises(InputError, match="module:Class"):
-        perimeter.start("mine", age=60)
+def test_a_third_partys_entry_points_start_or_say_why_not(tmp_path, monkeypatch, request):
+    (tmp_path / "my_lab.py").write_text(BISECTION, "utf-8")
+    (package := tmp_path / "my_lab-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: my-lab", "utf-8")
+    entries = "[perimeter.strategies]\nMine = my_lab:Bisection\nmodule = my_lab\nabsent = my_lab:Other"
+    (package / "entry_points.txt").write_text(entries, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    installed.cache_clear()
+    request.addfinalizer(installed.cache_clear)
+    assert perimeter.start("Mine", age=60).propose().db == 20
+    for name, complaint in [("module", "module:Class"), ("absent", "failed to load: AttributeError")]:
+        with pytest.raises(InputError, match=complaint):
+            perimeter.start(name, age=60)
 
 
 def test_a_misspelt_prior_is_refused_in_words():

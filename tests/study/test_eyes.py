@@ -1,9 +1,13 @@
 """From files to true fields, visit effects and retests."""
 
+import json
+
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import perimeter
+from perimeter.cli.main import app
 from perimeter.core.errors import InputError
 from perimeter.core.patterns import PATTERNS
 from perimeter.study.chance import derive
@@ -161,3 +165,31 @@ def test_faulty_rnfl_is_named_before_any_test_that_would_use_it(tmp_path, cell, 
     with pytest.raises(InputError, match=message):
         condition_of(path, ["zest", "s-zest"])
     assert condition_of(path, "zest").sample.rnfl_um == condition_of(path, "s-zest", rnfl=False).sample.rnfl_um == {}
+
+
+@pytest.mark.parametrize("pattern", ["24-2", "G"])
+def test_our_own_export_gives_the_fields_that_were_measured(tmp_path, store, pattern):
+    test = ["--device=sim-henson", "--strategy=zest", f"--pattern={pattern}", "--eye=OS", "--patient=p7", "--age=71"]
+    said = CliRunner().invoke(app, ["run", *test, "--gap-ms=0", "--yes", "--json"], catch_exceptions=False)
+    measured = store.test(json.loads(said.stdout)["id"])
+    perimeter.export_file([measured.id], "csv", tmp_path / "export.csv")
+    sample = condition_of(tmp_path / "export.csv").sample
+    assert (sample.keys, sample.ages_years.tolist()) == ([("p7", "OS")], [71])
+    true_db = dict(zip(sample.points, sample.true_db[0], strict=True))
+    assert true_db == pytest.approx({reading.point: reading.db for reading in measured.locations}, abs=0.06)
+
+
+def test_the_usual_headings_name_the_patient_and_the_age(tmp_path):
+    (path := tmp_path / "clinic.csv").write_text(
+        "Patient ID,Laterality,Age (years),x3_y3\na,L,71,30\na,L,71,20", "utf-8"
+    )
+    sample = condition_of(path).sample
+    assert (sample.keys, sample.ages_years.tolist(), sample.true_db.tolist()) == ([("a", "OS")], [71], [[25]])
+
+
+def test_locations_that_are_mirrored_or_only_numbered_are_refused(tmp_path):
+    with pytest.raises(InputError, match="24-2 mirrored"):
+        condition_of(write_fields(tmp_path / "left.csv", np.full((1, 52), 30), [(-x, y) for x, y in POINTS]))
+    (path := tmp_path / "numbered.csv").write_text("id,type,l1,l2\na,pwg,30,30", "utf-8")
+    with pytest.raises(InputError, match="import the file"):
+        condition_of(path)

@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Research")
 def fit(
     model: Annotated[str, typer.Argument(help="priors, structure, joint, normals, retest, or a plug-in's model.")],
-    out: Annotated[Path, typer.Option(help="The file to write the model to.")],
+    out: Annotated[Path, typer.Option(help="The file to write the model to; for normals, also a folder.")],
     fields: Annotated[list[Path] | None, typer.Option(help="A CSV of a clinic's fields; repeatable.")] = None,
     healthy: Annotated[list[Path] | None, typer.Option(help="A CSV of healthy eyes' fields; repeatable.")] = None,
     scale_asb: Annotated[
@@ -45,8 +45,8 @@ def fit(
 
 def _check_out(out: Path, inputs: list[Path]) -> None:
     """Now, and not after a fit that can take minutes."""
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write {out}: name a file in a folder that exists.")
+    if not out.parent.is_dir():
+        raise InputError(f"Cannot write {out}: its folder does not exist.")
     if out.resolve() in {path.resolve() for path in inputs}:
         raise InputError(f"{out} is one of the inputs; write the model to another file.")
 
@@ -54,13 +54,12 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
 def _read(path: Path, scale_asb: float | None) -> "FieldTable":
     """A model goes on to judge patients, so a scale that is in doubt is asked for, never guessed."""
     from perimeter.core.field_tables import read_fields
-    from perimeter.core.patterns import PATTERNS
-    from perimeter.study.sample import on_standard_scale
+    from perimeter.study.sample import may_be_from_octopus, on_standard_scale
 
     table = read_fields(path)
-    if scale_asb is None and table.pattern == PATTERNS["G"]:
+    if scale_asb is None and may_be_from_octopus(table):
         raise InputError(
-            f"{table.source} has the Octopus's G pattern, so give its dB scale: --scale-asb 4000 for most files "
-            "from an Octopus, or 10000 for those that Perimeter wrote."
+            f"{table.source} has the Octopus's G pattern, so give its dB scale: --scale-asb 4000, as on most "
+            "Octopus perimeters, or 10000."
         )
     return on_standard_scale(table, scale_asb)

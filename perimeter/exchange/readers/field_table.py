@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from perimeter.core.cells import parse_number
-from perimeter.core.field_tables import point_columns
+from perimeter.core.field_tables import AGE_COLUMNS, PATIENT_COLUMNS, point_columns
 from perimeter.core.geometry import BESIDE_BLIND_SPOT, FOVEA, Point
 from perimeter.core.patterns import pattern_of
 from perimeter.core.readings import Reading, State
@@ -65,7 +65,7 @@ class _TableReader:
 
     def read(self, row: Row) -> Finding:
         ours = Remainder.read(row.aligned().text("type"))
-        written_id = text_of(row, "patient", "patient_id", "patientid", "patid", "pat_id", "person", "id")
+        written_id = text_of(row, *PATIENT_COLUMNS)
         person = {
             "id": unguard(written_id) if ours else parse_id(written_id),
             "birth_date": day_of(row, self._source, "birth_date", "date_of_birth", "dob"),
@@ -81,7 +81,7 @@ class _TableReader:
             by_point={"td_db": self._deviations(row)},
             eye=eye_of(row, self._source),
             **moment(day, None if clock == time() else clock),  # midnight stands for "not known"
-            age_years=optional(row, parse_number, "age", "age_years", "age_at_test"),
+            age_years=optional(row, parse_number, *AGE_COLUMNS),
             reliability=_reliability(row, ours),
             duration_s=optional(row, parse_duration_s, "duration"),
             reported={"visit": visit, **self._reported(row)},

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from perimeter.core.cells import MISSING
+from perimeter.core.field_tables import EYE_COLUMNS
 from perimeter.core.geometry import Eye, Point
 from perimeter.core.point_files import parse_db
 from perimeter.core.readings import Reading
@@ -38,7 +39,7 @@ def day_of(row: Row, source: Source, *names: str) -> date | None:
 
 
 def eye_of(row: Row, source: Source) -> Eye:
-    column = row.table.find("eye", "laterality")
+    column = row.table.find(*EYE_COLUMNS)
     return row.parse(column, parse_one_eye) if column else source.eye()
 
 
