@@ -5,22 +5,18 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from perimeter.core.errors import PerimeterError
 from perimeter.core.geometry import FOVEA, Point
 from perimeter.core.patterns import Pattern
 from perimeter.core.readings import Reading, State
 from perimeter.examination.catch_trials import CatchSchedule, Step
 from perimeter.examination.order import Plan
 from perimeter.journal.records import Trial, TrialKind
+from perimeter.strategy.faults import StrategyError, checked_ask
 from perimeter.strategy.interface import Strategy
 from perimeter.strategy.registry import start
 
 FOVEAL_STRATEGY = "zest"
 MAX_PRESENTATIONS = 20_000
-
-
-class StrategyError(PerimeterError):
-    """The strategy raised, hung or asked for the impossible."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,10 @@ class Course:
             levels=plan.levels,
         )
         self._strategies = {TrialKind.THRESHOLD: strategy, TrialKind.FOVEA: foveal}
+        self._points = {
+            kind: set(each.locations(each.context.pattern, each.settings)) for kind, each in self._strategies.items()
+        }
+        self._proposals: dict[TrialKind, Step | None] = {}
         self._shown: dict[TrialKind, set[Point]] = {kind: set() for kind in self._strategies}
         self._answers = 0
 
@@ -60,6 +60,7 @@ class Course:
                     "on. Has its code changed, or does it draw random numbers without the test's seed?"
                 )
             strategy.update(seen=trial.seen)
+            del self._proposals[trial.kind]
             self._shown[trial.kind].add((trial.x, trial.y))
             self._answers += 1
 
@@ -84,17 +85,15 @@ class Course:
         )
 
     def _proposal(self, kind: TrialKind) -> Step | None:
-        ask = self._strategies[kind].propose()
-        if ask is None:
-            return None
-        x, y, level_db = map(float, ask)
-        levels = self._plan.levels
-        if not (math.isfinite(x) and math.isfinite(y) and level_db in levels):
-            raise StrategyError(
-                f"The strategy asked for {level_db:g} dB at ({x:g}, {y:g}), but the device shows "
-                f"{levels.brightest_db} to {levels.dimmest_db} dB in steps of {levels.step_db:g}."
+        """Asked for once an answer, as in a study, so that a strategy may draw its choice at random."""
+        if kind not in self._proposals:
+            ask = self._strategies[kind].propose()
+            self._proposals[kind] = (
+                None
+                if ask is None
+                else Step(kind, *checked_ask(ask, self._points[kind], self._plan.levels, "The strategy"))
             )
-        return Step(kind, x, y, level_db)
+        return self._proposals[kind]
 
     def _readings(self, kind: TrialKind, *, finished: bool) -> list[Reading]:
         """Whatever a strategy says, a location that had no stimulus was not measured."""

@@ -3,15 +3,13 @@
 import ctypes
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import TypeVar
 
 from perimeter.core.errors import PerimeterError
 from perimeter.examination.controls import Controls
-from perimeter.examination.course import StrategyError
+from perimeter.strategy.faults import StrategyError, located
 
 STEP_LIMIT_S = 10.0
 START_LIMIT_S = 300.0  # the first start of a strategy compiles it
@@ -29,9 +27,7 @@ def watched(job: Callable[[], Result], controls: Controls, limit_s: float) -> Re
         except PerimeterError as error:
             outcome.set_exception(error)
         except BaseException as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(frame.filename).name}, line {frame.lineno}"
-            outcome.set_exception(StrategyError(f"The strategy failed at {where}: {type(error).__name__}: {error}."))
+            outcome.set_exception(StrategyError(f"The strategy failed: {located(error)}."))
 
     worker = threading.Thread(target=work, name="strategy", daemon=True)
     deadline_s = time.monotonic() + limit_s

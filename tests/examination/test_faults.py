@@ -9,12 +9,12 @@ from perimeter.core.errors import InputError, PerimeterError
 from perimeter.device.interface import DeviceError
 from perimeter.device.trace import trace_file
 from perimeter.examination import link, recorder, sitting
-from perimeter.examination.course import StrategyError
 from perimeter.examination.examination import Examination
 from perimeter.examination.states import Command, Stage
 from perimeter.journal.claims import InUseError
 from perimeter.journal.database import JournalError
 from perimeter.journal.records import Status
+from perimeter.strategy.faults import StrategyError
 from tests.examination.support import FOUR_POINTS, ScriptedDevice, in_background, order, wait_until
 from tests.support import run_command
 
@@ -149,10 +149,11 @@ def own_strategy(folder, at_third_answer):
 @pytest.mark.parametrize(
     ("misdeed", "cause"),
     [
-        ("1 / 0", "own.py, line 9: ZeroDivisionError"),
+        ("1 / 0", r"ZeroDivisionError.*\(own.py, line 9\)"),
         ("raise SystemExit", "SystemExit"),
         ("return Ask(9, 9, -3)", "asked for -3 dB"),
         ("return Ask(9, 9, 20.25)", "steps of 1"),
+        ("return Ask(1, 2, 20)", "none of its locations"),
         ("while True: pass", "no answer within"),
     ],
 )
@@ -165,6 +166,13 @@ def test_a_failing_strategy_loses_nothing_and_can_finish_once_mended(store, tmp_
     own_strategy(tmp_path, "pass  # mended, and at another length than before")
     test = Examination.resume(examination.test_id, store=store, device=ScriptedDevice(), gap_ms=0).run()
     assert [reading.state for reading in test.locations] == ["estimated", "measured", "estimated", "estimated"]
+
+
+def test_a_strategy_is_asked_once_for_each_answer(store, tmp_path):
+    """So it may draw each stimulus from its seeded random numbers, and still replay."""
+    path = own_strategy(tmp_path, "self.asked = getattr(self, 'asked', 0) + 1; return Ask(9, 9, self.asked)")
+    test = examination_on(store, ScriptedDevice(), strategy=path, pattern=FOUR_POINTS).run()
+    assert [trial.db for trial in test.trials if trial.kind == "threshold"] == [20, 21, 22, 1, 24, 25]
 
 
 def test_what_a_strategy_prints_stays_out_of_the_json(tmp_path):
