@@ -51,6 +51,7 @@ class Strategy(ABC):
     # Which of "previous", "predicted" and "rnfl" it can use, so that a view knows what to offer.
     uses: ClassVar[frozenset[str]] = frozenset()
     needs: ClassVar[frozenset[str]] = frozenset()  # those of them without which it cannot start
+    needs_one_of: ClassVar[frozenset[str]] = frozenset()  # or of which any one will do
 
     def __init__(self, context: Context, settings: Any) -> None:
         self.context = context

@@ -17,6 +17,7 @@ from perimeter.study.chance import derive
 from perimeter.study.conditions import Condition
 from perimeter.study.entrant import Entrant
 from perimeter.study.resampling import resample
+from perimeter.study.sample import is_given_rnfl
 from perimeter.study.tally import Scores, Tally, edges_db, tally_of
 
 
@@ -67,6 +68,7 @@ class Block:
     def _examine(self, entrant: Entrant, visit: int, previous: Outcomes | None, *, trace: bool) -> Outcomes:
         condition, eyes, seeds = self.condition, self.eye_of_test, self.seeds(visit)
         sample, observer = condition.sample, condition.observer
+        rnfl_um = sample.rnfl_um if is_given_rnfl(entrant.simulator, condition.cohort) else {}
         cohort = Cohort(
             pattern=sample.pattern,
             ages_years=sample.ages_years[eyes],
@@ -75,7 +77,7 @@ class Block:
             previous_db=previous.estimates_db[:, : len(sample.pattern.points)] if previous else None,
             previous_trials=previous.trials if previous else None,
             predicted_db=None if sample.predicted_db is None else sample.predicted_db[eyes],
-            rnfl_um={sector: values[eyes] for sector, values in sample.rnfl_um.items()} or None,
+            rnfl_um={sector: values[eyes] for sector, values in rnfl_um.items()} or None,
         )
         points, true_db = entrant.simulator.locations(sample.pattern), condition.true_db(visit)
         offsets_db = None

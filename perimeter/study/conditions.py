@@ -9,7 +9,7 @@ import numpy as np
 from perimeter.core.field_tables import FieldTable
 from perimeter.strategy.arrays import Floats, Integers
 from perimeter.strategy.batch import Simulator
-from perimeter.study.description import Change, Observer, Study
+from perimeter.study.description import Change, Cohort, Observer, Study
 from perimeter.study.sample import Note, Sample, draw_sample, read_standard
 from perimeter.study.visit_effect import VisitEffect, visit_effect
 
@@ -18,7 +18,7 @@ GROUPS_OF_ONE_PATIENT = 30
 
 @dataclass(frozen=True)
 class Condition:
-    cohort: str
+    cohort: Cohort
     sample: Sample
     table: FieldTable | None  # the whole file, where a model is to be refitted on it
     observer: Observer
@@ -61,5 +61,5 @@ def conditions_of(study: Study, simulators: Sequence[Simulator], note: Note) -> 
         for change, observer in product(study.changes or [None], study.observers):
             effect = visit_effect(observer, sample, retests, own=retests is table) if observer.visit_effect else None
             whole_file = table if refits else None
-            conditions.append(Condition(cohort.label, sample, whole_file, observer, effect, change, patients))
+            conditions.append(Condition(cohort, sample, whole_file, observer, effect, change, patients))
     return conditions

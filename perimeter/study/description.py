@@ -47,8 +47,8 @@ class Cohort(Settings):
     """Score also the locations that a strategy adds to the pattern. The others' estimates there are interpolated."""
     scotomata: bool = False
     """Draw a synthetic, sharp-edged scotoma on each true field."""
-    rnfl: bool = True
-    """Give the file's RNFL columns to every strategy that can use them."""
+    rnfl: bool = False
+    """Give the file's RNFL columns also to strategies that can use them but could do without."""
     predicted: FilePath | None = None
     """An outside model's fields for the same patients and eyes, in the same layout and on the same scale."""
     retests: FilePath | None = None

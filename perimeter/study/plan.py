@@ -61,8 +61,8 @@ class Plan:
     def fingerprint(self, entrant: Entrant, layout: RowLayout | None) -> str:
         """It leaves out the other strategies, so that mending one of them costs no other its progress."""
         design = self.study.model_dump(exclude={"title", "strategies", "published"})
-        points = [condition.sample.points for condition in self.conditions]
-        digest = sha256(repr([version("perimeter"), design, points, layout]).encode())
+        samples = [(condition.sample.points, condition.sample.keys) for condition in self.conditions]
+        digest = sha256(repr([version("perimeter"), design, samples, layout]).encode())
         for path in self.files:
             digest.update(path.read_bytes())
         for involved in self.involved(entrant):

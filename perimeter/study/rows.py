@@ -33,7 +33,10 @@ class RowLayout:
     def _rows(self, block: Block, visit: int, scores: Scores) -> Iterator[list[object]]:
         condition = block.condition
         change = condition.change.name if condition.change else ""
-        names = [*map(guard, [block.entrant.arm.label, condition.cohort, condition.observer.label, change]), visit]
+        names = [
+            *map(guard, [block.entrant.arm.label, condition.cohort.label, condition.observer.label, change]),
+            visit,
+        ]
         keys = [(guard(patient), eye.value) for patient, eye in condition.sample.keys]
         columns = [
             block.numbers % block.repeats + 1,

@@ -96,7 +96,16 @@ def only_rows(table: FieldTable, rows: Integers) -> FieldTable:
     )
 
 
+def is_given_rnfl(simulator: Simulator, cohort: Cohort) -> bool:
+    """Unasked, only if it could not start otherwise: a hidden head start would mislead a comparison."""
+    strategy = simulator.strategy_type
+    has_no_other = "rnfl" in strategy.needs_one_of and cohort.predicted is None
+    return "rnfl" in strategy.needs or has_no_other or (cohort.rnfl and "rnfl" in strategy.uses)
+
+
 def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequence[Simulator], note: Note) -> Sample:
+    if any(is_given_rnfl(simulator, cohort) for simulator in simulators):
+        table = _with_whole_rnfl(table, note)
     random = np.random.default_rng(seed)
     rows_of = table.rows_by_eye()
     keys = _chosen_eyes(cohort, table, random)
@@ -110,7 +119,6 @@ def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequen
     true_db = _median_fields(table, keys, points)
     if cohort.scotomata:
         true_db = (true_db - [scotoma_loss_db(points, random) for _ in keys]).clip(0)
-    wants_rnfl = cohort.rnfl and any("rnfl" in simulator.strategy_type.uses for simulator in simulators)
     predictions = cohort.predicted and read_standard(cohort.predicted, cohort.scale_asb, note)
     return Sample(
         pattern=pattern,
@@ -119,7 +127,7 @@ def draw_sample(cohort: Cohort, table: FieldTable, seed: int, simulators: Sequen
         patient_numbers=np.unique([patient for patient, _ in keys], return_inverse=True)[1],
         true_db=true_db,
         ages_years=_checked_ages(table.ages_years[first_rows], table.source, note),
-        rnfl_um=_whole_rnfl(only_rows(table, np.array(first_rows))) if wants_rnfl else {},
+        rnfl_um={sector: values[first_rows] for sector, values in table.rnfl_um.items()},
         predicted_db=_median_fields(predictions, keys, pattern.points) if predictions else None,
     )
 
@@ -147,17 +155,15 @@ def _median_fields(table: FieldTable, keys: list[EyeKey], points: tuple[Point, .
     return resample(np.array(medians_db), table.pattern.points, points)
 
 
-def _whole_rnfl(table: FieldTable) -> dict[str, Floats]:
-    """A gap would stop the study midway, or hide among the results of eyes that have an OCT."""
+def _with_whole_rnfl(table: FieldTable, note: Note) -> FieldTable:
+    """A gap would stop the study midway."""
     rnfl_um = rnfl_columns(table)
-    for sector, values in rnfl_um.items():
-        if np.isnan(values).any():
-            row = int(np.isnan(values).argmax())
-            raise InputError(
-                f"{table.source} lacks the RNFL sector {sector} of patient {table.patients[row]}, {table.eyes[row]}. "
-                "Fill it in, remove that eye, or use no RNFL with `rnfl = false` (--no-rnfl)."
-            )
-    return rnfl_um
+    whole = np.flatnonzero(~np.isnan(list(rnfl_um.values())).any(axis=0))
+    if not rnfl_um or not len(whole):
+        raise InputError(f"{table.source} has no row with RNFL thickness in columns such as rnfl_TS_um.")
+    if lacking := len(table.db) - len(whole):
+        note(f"{table.source}: {lacking} of {len(table.db)} rows lack RNFL thickness and are left out.")
+    return only_rows(replace(table, rnfl_um=rnfl_um), whole)
 
 
 def _checked_ages(ages_years: Floats, source: str, note: Note) -> Floats:

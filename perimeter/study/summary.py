@@ -99,7 +99,7 @@ def _compared(
         intervals = {name: clustered_interval(values, tests) for name, values in sums.items()}
         yield Summary(
             strategy=arm.label,
-            cohort=condition.cohort,
+            cohort=condition.cohort.label,
             observer=observer,
             change=condition.change.name if condition.change else None,
             visit=visit,

@@ -158,13 +158,37 @@ def test_leaving_one_out_fits_on_every_other_patient(tmp_path, monkeypatch):
     assert sorted(sorted(everyone - set(patients)) for patients in fitted_on) == [[each] for each in sorted(tested)]
 
 
-@pytest.mark.parametrize(("cell", "message"), [("", "sector T of patient b, OS"), ("-999", "-999 is not a thickness")])
-def test_faulty_rnfl_is_named_before_any_test_that_would_use_it(tmp_path, cell, message):
-    path = tmp_path / "paired.csv"
-    path.write_text(f"patient,eye,age,rnfl_T_um,rnfl_G_um,x3_y3\na,OD,60,70,,30\nb,OS,60,{cell},,30", "utf-8")
-    with pytest.raises(InputError, match=message):
-        condition_of(path, ["zest", "s-zest"])
-    assert condition_of(path, "zest").sample.rnfl_um == condition_of(path, "s-zest", rnfl=False).sample.rnfl_um == {}
+def write_paired(folder, second_um):
+    text = f"patient,eye,age,rnfl_T_um,rnfl_G_um,x3_y3\na,OD,60,70,,30\nb,OS,60,{second_um},,30"
+    (folder / "paired.csv").write_text(text, "utf-8")
+    return folder / "paired.csv"
+
+
+def test_eyes_without_rnfl_are_left_out_only_where_a_strategy_is_given_it(tmp_path):
+    path, notes = write_paired(tmp_path, ""), []
+    assert len(condition_of(path, "zest").sample) == 2
+    assert condition_of(path, ["zest", "s-zest"], notes.append).sample.keys == [("a", "OD")]
+    assert notes == ["paired.csv: 1 of 2 rows lack RNFL thickness and are left out."]
+
+
+def test_rnfl_that_is_absent_or_only_a_code_is_refused_before_any_test(fields, tmp_path):
+    for path, message in [(fields, "no row with RNFL"), (write_paired(tmp_path, -999), "-999 is not a thickness")]:
+        with pytest.raises(InputError, match=message):
+            condition_of(path, ["zest", "s-zest"])
+
+
+@pytest.mark.parametrize(("asked", "estimate_db"), [(False, 0), (True, 30)])
+def test_a_strategy_that_could_do_without_rnfl_gets_it_only_on_request(tmp_path, asked, estimate_db):
+    class Peeker(perimeter.Strategy):
+        uses = frozenset({"rnfl"})
+        propose = update = lambda *_: None
+
+        def estimate(self):
+            return {(3, 3): 30 if self.context.rnfl else 0}
+
+    plan = Plan.of(describe(write_paired(tmp_path, 80), [Peeker, "s-zest"], rnfl=asked), print)
+    (scores,) = plan.wholes(plan.entrants[0])[0].visits()
+    assert (scores.estimate_db == estimate_db).all()
 
 
 @pytest.mark.parametrize("pattern", ["24-2", "G"])

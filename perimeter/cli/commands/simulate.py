@@ -45,7 +45,7 @@ def simulate(
     eyes: Annotated[int | None, _eyes("Use only this many eyes of each file.")] = None,
     scale_asb: Annotated[float | None, _eyes("0 dB in the files.", show_default="10000; 4000 for G")] = None,
     pattern: Annotated[str | None, _eyes("Interpolate the true fields onto this pattern.")] = None,
-    no_rnfl: Annotated[bool, _eyes("Keep the files' RNFL columns from the strategies.", "--no-rnfl")] = False,
+    rnfl: Annotated[bool, _eyes("Give the RNFL columns also to strategies that could do without.", "--rnfl")] = False,
     predicted: Annotated[Path | None, _eyes("A CSV of an outside model's fields for the same eyes.")] = None,
     change: Annotated[
         list[str] | None, _eyes("Retest after a change: stable, scotoma, or dB such as -3; repeatable.")
@@ -71,7 +71,7 @@ def simulate(
         eyes=eyes,
         scale_asb=scale_asb,
         pattern=pattern,
-        rnfl=False if no_rnfl else None,
+        rnfl=rnfl or None,
         predicted=predicted,
         changes=change,
         fp=fp,

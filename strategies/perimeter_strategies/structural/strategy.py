@@ -58,7 +58,7 @@ class StructuralZest(Zest):
     """ZEST that starts from the field that the eye's OCT predicts."""
 
     settings_type = StructuralSettings
-    uses = STRUCTURE
+    uses = needs_one_of = STRUCTURE
 
     @classmethod
     def prepare(cls, cohort: Cohort, settings: Any) -> ZestState:
@@ -69,7 +69,7 @@ class SpatialStructuralZest(SpatialZest):
     """ZEST from the eye's OCT, in which each answer also informs neighbours with a like prediction."""
 
     settings_type = SpatialStructuralSettings
-    uses = STRUCTURE
+    uses = needs_one_of = STRUCTURE
 
     @classmethod
     def prepare(cls, cohort: Cohort, settings: Any) -> SpatialState:
