@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from contextlib import redirect_stdout, suppress
+from datetime import date
 
 import typer
 from rich.console import Console
@@ -15,9 +16,10 @@ from perimeter.cli.results import describe, minutes, print_test
 from perimeter.core.errors import InputError, PerimeterError
 from perimeter.device.interface import DeviceError
 from perimeter.examination.examination import Examination
+from perimeter.examination.order import Order
 from perimeter.examination.snapshot import Snapshot
 from perimeter.examination.states import Command, Stage
-from perimeter.journal.records import FieldTest
+from perimeter.journal.records import AGE_TOLERANCE_YEARS, FieldTest
 from perimeter.journal.store import Store
 
 EXIT_INTERRUPTED = 130
@@ -32,6 +34,7 @@ _KEYS = {
 
 
 def attend(examination: Examination, store: Store, *, confirmed: bool, as_json: bool) -> None:
+    _warn_of_another_age(examination.order, store)
     if not confirmed:
         _confirm(examination, store)
     address = examination.order.profile.address
@@ -66,6 +69,20 @@ def _run_in_view(examination: Examination) -> FieldTest | None:
         Live(console=terminal, get_renderable=lambda: _picture(examination.snapshot), screen=True),
     ):
         return examination.run()
+
+
+def _warn_of_another_age(order: Order, store: Store) -> None:
+    """An age that contradicts a birth date is refused later. Here the earlier test may be the one that is wrong."""
+    patient = store.patients.get(order.patient)
+    if patient is None or patient.birth_date or order.age_years is None:
+        return
+    likely_years = store.patients.likely_age_years(patient, date.today())
+    if likely_years is not None and abs(likely_years - order.age_years) > AGE_TOLERANCE_YEARS:
+        print(
+            f"Warning: an earlier test makes {patient.id} about {likely_years:.0f}, not {order.age_years:g}. "
+            "Is this the right patient?",
+            file=sys.stderr,
+        )
 
 
 def _confirm(examination: Examination, store: Store) -> None:

@@ -36,7 +36,7 @@ class Sitting:
         """Return once the field is complete."""
         outlook = self._learn(self.recorder.test.trials, START_LIMIT_S)
         self._gap_began_s = time.monotonic()
-        while outlook.step:
+        while step := outlook.step:
             self._wait_for_turn(outlook)
             stage = self._stage(outlook)
             self.show(stage=stage)
@@ -45,10 +45,10 @@ class Sitting:
                 self._gap_began_s = time.monotonic()
             elif stage is Stage.PRACTICE:
                 self._practise()
-            elif stage is Stage.FOVEA and outlook.foveal_step:
-                outlook = self._ask(outlook.foveal_step, None) or outlook
+            elif stage is Stage.FOVEA and (foveal_step := outlook.foveal_step):
+                outlook = self._ask(foveal_step, None) or outlook
             else:
-                outlook = self._ask(outlook.step, outlook.upcoming) or outlook
+                outlook = self._ask(step, outlook.upcoming) or outlook
 
     def _stage(self, outlook: Outlook) -> Stage:
         if self.controls.practice_left > 0:

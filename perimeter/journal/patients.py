@@ -5,7 +5,7 @@ from datetime import date
 
 from perimeter.core.errors import InputError
 from perimeter.journal.database import Database
-from perimeter.journal.records import AGE_TOLERANCE_YEARS, MAX_AGE_YEARS, Patient
+from perimeter.journal.records import AGE_TOLERANCE_YEARS, DAYS_A_YEAR, MAX_AGE_YEARS, Patient
 
 _NEXT_TOUCH = "(SELECT coalesce(max(touched), 0) + 1 FROM patients)"
 
@@ -70,6 +70,15 @@ class Patients:
                         raise InputError(f"That birth date would make the patient {age_years:.0f} at a stored test.")
                     sql.execute("UPDATE tests SET age_years = ? WHERE id = ?", (age_years, test_id))
             self._write(patient)
+
+    def likely_age_years(self, patient: Patient, day: date) -> float | None:
+        """From the birth date, or else from the age at the patient's latest dated test, a real one if there is any."""
+        rows = self._database.rows(
+            "SELECT age_years + (julianday(?) - julianday(day)) / ? FROM tests WHERE patient = ? AND NOT withdrawn "
+            "AND day NOT NULL AND age_years NOT NULL ORDER BY simulated, day DESC LIMIT 1",
+            (day.isoformat(), DAYS_A_YEAR, patient.id),
+        )
+        return rows[0][0] if rows and not patient.birth_date else patient.age_years_on(day)
 
     def _ages(self, patient: Patient) -> list[tuple[str, float | None, float]]:
         """Each dated test's ID, its stored age, and the age that this birth date gives it."""

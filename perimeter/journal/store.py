@@ -110,7 +110,8 @@ class Store:
         """File a test under another patient, whose own age then applies to it."""
         test = self._test_of(self._row_at_rest(test_id), [])
         patient = self.patients.require(patient_id)
-        age_years = patient.age_years_on(test.day) if test.day and patient.birth_date else test.age_years
+        own_years = self.patients.likely_age_years(patient, test.day) if test.day else None
+        age_years = test.age_years if own_years is None else own_years
         checked(FieldTest, {**dict(test), "age_years": age_years}, f"The age of {patient.id} at that test")
         with self.database.transaction() as sql:
             sql.execute("UPDATE tests SET patient = ?, age_years = ? WHERE id = ?", (patient.id, age_years, test_id))

@@ -10,7 +10,7 @@ from perimeter.core.field_tables import read_fields
 from perimeter.device.registry import build_device, build_emulator
 from perimeter.device.replay import replay_trace
 from perimeter.examination.examination import Examination
-from tests.examination.support import order, wait_until
+from tests.examination.support import FOUR_POINTS, order, wait_until
 from tests.support import COMMAND, run_command, shared
 
 PATIENT = ["--eye", "OS", "--patient", "P1", "--age", 60, "--yes", "--json"]
@@ -108,6 +108,12 @@ def test_no_test_starts_without_confirmation(store):
     done = run_command("run", "--device", "sim-henson", *PATIENT[:6], input="\n", succeeds=False)
     assert "LEFT eye" in done.stderr
     assert store.summaries() == []
+
+
+def test_an_age_that_contradicts_an_earlier_test_is_queried(store):
+    Examination(order(age_years=93, pattern=FOUR_POINTS), store=store, gap_ms=0).run()
+    done = run_command("run", "--device", "sim-henson", *PATIENT[:6], input="\n", succeeds=False)
+    assert "about 93, not 60" in done.stderr
 
 
 def test_a_short_soak(home):

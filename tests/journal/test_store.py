@@ -63,6 +63,14 @@ def test_a_moved_test_takes_the_right_age_and_leaves_a_record(store):
     assert store.events(test.id)[0].detail == "From P1 to P2: wrong patient"
 
 
+def test_without_a_birth_date_a_moved_test_takes_its_age_from_the_patients_own_tests(store):
+    stored(store, patient="P2", age_years=80, day=date(2015, 1, 1))
+    stored(store, patient="P2", age_years=20, day=date(2018, 1, 1), withdrawn=True)
+    test = stored(store, age_years=30)
+    store.move(test.id, "P2", "wrong patient")
+    assert store.test(test.id).age_years == pytest.approx(85, abs=0.01)
+
+
 def test_two_people_under_one_id_are_not_merged(store):
     store.patients.admit(Patient(id="P1", family_name="Müller"))
     assert store.patients.admit(Patient(id="P1", family_name="MÜLLER", sex="F")).name == "Müller"
