@@ -204,9 +204,8 @@ def main() -> None:
     usual, large = (times_s(size, options.data.resolve(), options.only) for size in (1, 10))
     print(f"Baseline: {baseline_s:.2f} s\n\n| | Usual, s | × baseline | Ten times, s | Growth |\n|---|---|---|---|---|")
     for name, usual_s in usual.items():
-        print(
-            f"| `{name}` | {usual_s:.3f} | {usual_s / baseline_s:.1f} | {large[name]:.3f} | {large[name] / usual_s:.1f} |"
-        )
+        ratio, growth = usual_s / baseline_s, large[name] / usual_s
+        print(f"| `{name}` | {usual_s:.3f} | {ratio:.1f} | {large[name]:.3f} | {growth:.1f} |")
 
 
 if __name__ == "__main__":
