@@ -27,7 +27,7 @@ from perimeter_strategies.priors.population import load_population
 
 CLINICS = {"UWHVF": "uwhvf_24d2.csv", "LEI": "lei_paired_24d2.csv", "Halifax": "halifax_retest_24d2.csv"}
 GRID = PATTERNS["24-2"]
-PRECISE = 20
+PRECISE = 30
 FOUND_DB = 7
 VISITS, VISITS_A_YEAR, FALSE_ALARMS = 8, 2, 0.05
 rng = np.random.default_rng(0)
@@ -223,7 +223,7 @@ def speed(bench: Bench) -> None:
                 test.update(ask.db < rng.normal(28 if ask.y < 0 else 12, 2))
                 steps_s.append(time.process_time() - started_s)
         print(
-            f"A choice among {len(pattern.points)} locations: {np.percentile(steps_s, 99) * 1e3:.2f} ms at the 99th centile"
+            f"A choice among {len(pattern.points)} locations: {np.percentile(steps_s, 99) * 1e3:.2f} ms, 99th centile"
         )
 
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from perimeter.strategy.arrays import Flags
-from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, TOP_DB, Array
+from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, OBSERVERS, TOP_DB, Array
 from perimeter_strategies.joint.posterior import Posterior
 
 TIME, ERROR, DEEP_ERROR, MISSED_DEFECT, FALSE_DEFECT = range(5)
@@ -17,10 +17,11 @@ KINDS = 5
 
 DEEP_BELOW_DB = 20
 SOUND_FROM_DB = 22
+LAPSES_DB = 2
 DEFECT_DB = 7  # a loss of this much counts as a defect
 
 # By kind. Errors are priced per dB.
-PRICES = np.array([1, 0.38, 19.5, 1450, 20], np.float32)
+PRICES = np.array([1, 0.38, 19.5, 1650, 20], np.float32)
 PRECISION_POWERS = np.array([0, 1, 0.5, 0.5, 0.5], np.float32)  # more time goes mainly to the ordinary error
 SQUARED_PER_DB = 0.05  # large errors cost more than their size
 
@@ -72,6 +73,11 @@ def stopping_cost(at_stake: Array) -> Array:
     return np.asarray((verdicts(1)[1] @ at_stake.T).min(axis=0))
 
 
-def best_estimates_db(at_stake: Array) -> Array:
+def best_estimates_db(posterior: Posterior, precision: Array) -> Array:
+    """[test, location]. The network takes part of an inattentive patient's lapses for loss, which is given back."""
     estimates_db, costs = verdicts(0.2)
-    return np.asarray(estimates_db[(at_stake @ costs.T).argmin(axis=-1)])
+    best_db = estimates_db[(stakes(posterior, precision) @ costs.T).argmin(axis=-1)]
+    inattentive = posterior.observers @ [observer.fn_rate > 0.1 for observer in OBSERVERS]
+    return np.asarray(
+        best_db + LAPSES_DB * (inattentive / np.maximum(precision, 1))[:, None] * (best_db > DEEP_BELOW_DB)
+    )

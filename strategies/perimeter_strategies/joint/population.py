@@ -118,7 +118,7 @@ def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Arra
 
 
 def _earlier_tests(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
-    """A noisy measurement of the eye as it was: often the same, sometimes better or worse, or on another kind of day."""
+    """A noisy measurement of the eye as it was: the same, better or worse, and often on another kind of day."""
     count = len(db)
     hill_db = np.quantile(eyes.db, 0.75, axis=0)
     patches = (_smooth_noise(eyes.points_deg, count, rng) + 0.5).clip(0)

@@ -13,7 +13,7 @@ from perimeter.core.readings import Reading, State
 from perimeter.core.units import Levels
 from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings, checked_answer
 from perimeter_strategies.joint.intervals import intervals_db
-from perimeter_strategies.joint.losses import best_estimates_db, stakes
+from perimeter_strategies.joint.losses import best_estimates_db
 from perimeter_strategies.joint.model import load_model
 from perimeter_strategies.joint.observers import GRID_SIZE, OBSERVERS, OUTCOMES, TOP_DB, Array, missed_and_seen, outcome
 from perimeter_strategies.joint.posterior import Posterior, given_features, infer
@@ -75,7 +75,7 @@ class Joint(Strategy):
         return self._progress
 
     def estimate(self) -> dict[Point, float]:
-        estimates_db = best_estimates_db(stakes(self._posterior(), self._precision))[0]
+        estimates_db = best_estimates_db(self._posterior(), self._precision)[0]
         return dict(zip(self._points, self._in_range(estimates_db), strict=True))
 
     def readings(self) -> list[Reading]:
