@@ -143,6 +143,7 @@ class Examination:
 
     def _sit(self) -> None:
         store = self._store
+        store.database.require_writable()  # before a device's only connection is used up
         if self._resuming:
             plan = stored_plan(store, self.test_id)
             self._recorder = Recorder(store, self.test_id)

@@ -18,7 +18,7 @@ BUSY_TIMEOUT_S = 30
 _ADVICE = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; what was stored is safe",
     sqlite3.SQLITE_IOERR: "the disk failed or is full. Check it and try again; what was stored is safe",
-    sqlite3.SQLITE_READONLY: "it is read-only. Make it and its folder writable",
+    sqlite3.SQLITE_READONLY: "it is read-only. Make its folder and all the files in it writable",
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that it and its folder are writable",
     sqlite3.SQLITE_BUSY: "another program keeps it locked. Close that program and try again",
     sqlite3.SQLITE_CORRUPT: "it is damaged. Keep the file, and use `perimeter restore` with your last backup",
@@ -90,6 +90,10 @@ class Database:
             with self.connection:
                 self.connection.execute("BEGIN IMMEDIATE")
                 yield self.connection
+
+    def require_writable(self) -> None:
+        with self.transaction() as sql:
+            sql.execute("DELETE FROM notebook WHERE 0")  # a read-only file lets a transaction begin
 
     def close(self) -> None:
         """Close this thread's connection."""

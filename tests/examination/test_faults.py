@@ -106,6 +106,14 @@ def test_a_full_disk_stops_the_stimuli_and_loses_no_stored_answer(store):
     assert answers(resumed) == answers(examination_on(store, ScriptedDevice()).run())
 
 
+def test_a_read_only_database_is_found_before_the_device_is_dialled(store):
+    store.database.connection.execute("PRAGMA query_only = ON")
+    device = ScriptedDevice()
+    with pytest.raises(JournalError, match="read-only"):
+        examination_on(store, device).run()
+    assert "OD" not in device.calls
+
+
 def test_a_change_of_the_clock_does_not_reach_the_test(store, monkeypatch):
     class Rewound(datetime):
         @classmethod
