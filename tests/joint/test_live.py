@@ -141,3 +141,13 @@ def test_false_answers_are_learned_from_the_test(rates, key):
 def test_what_cannot_be_used_is_refused_by_name(options, cause):
     with pytest.raises(InputError, match=cause):
         start(**options)
+
+
+def test_a_sound_reading_well_above_a_missed_level_needs_a_sighting():
+    """In a damaged eye a lone miss is more often a lapse than a new defect, but it is still asked again."""
+    outcomes = simulate(np.tile(np.where(Y > 0, 5, HEALTHY_DB), (30, 1)))
+    trials = outcomes.trials
+    never_seen = outcomes.seen[trials.tests(), trials.locations] == 0
+    estimates_db = outcomes.estimates_db[trials.tests(), trials.locations]
+    assert never_seen.any()
+    assert (estimates_db <= np.maximum(trials.levels_db, 20) + 4)[never_seen].all()

@@ -21,7 +21,7 @@ LAPSES_DB = 2
 DEFECT_DB = 7  # a loss of this much counts as a defect
 
 # By kind. Errors are priced per dB.
-PRICES = np.array([1, 0.38, 19.5, 1650, 20], np.float32)
+PRICES = np.array([1, 0.38, 19.5, 1600, 20], np.float32)
 PRECISION_POWERS = np.array([0, 1, 0.5, 0.5, 0.5], np.float32)  # more time goes mainly to the ordinary error
 SQUARED_PER_DB = 0.05  # large errors cost more than their size
 

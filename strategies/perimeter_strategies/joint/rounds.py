@@ -13,6 +13,7 @@ from perimeter_strategies.joint.posterior import Posterior
 MOST_AT_A_LOCATION = 12
 LOWEST_CHECK_DB = 20
 NEEDS_A_MISS_BELOW_DB, CHALLENGE_DB = 10, 8
+NEEDS_A_SIGHTING_ABOVE_DB, LAPSE_MARGIN_DB = 20, 1.5
 PROBABLY_BLIND, SURELY_BLIND = 0.5, 0.8
 
 
@@ -35,16 +36,31 @@ def choose_round(
     levels_db = np.where(unasked, _first_levels_db(levels_db, mean_db, tally), levels_db)
     worthwhile = (gain > 0) & (counts < MOST_AT_A_LOCATION)
     to_prove = _unproven_blindness(posterior, tally, brightest_db) > np.where(worthwhile, SURELY_BLIND, PROBABLY_BLIND)
-    # Seeing a bright stimulus fits deep damage and health alike, so a deep defect needs a miss to stand on.
-    missed, seen = missed_and_seen(tally)
-    unfounded = ~unasked & ~missed.any(axis=-1) & (mean_db < NEEDS_A_MISS_BELOW_DB) & (counts < MOST_AT_A_LOCATION)
-    dimmer_db = ((seen > 0) * GRID_DB).max(axis=-1).astype(np.intp) + CHALLENGE_DB
-    levels_db = np.where(unfounded, dimmer_db.clip(levels_db, TOP_DB), levels_db)
-    wanted = unasked | worthwhile | to_prove | unfounded
+    never_missed, never_seen = _unfounded(mean_db, tally)
+    dimmer_db = ((missed_and_seen(tally)[1] > 0) * GRID_DB).max(axis=-1).astype(np.intp) + CHALLENGE_DB
+    levels_db = np.where(never_missed, dimmer_db.clip(levels_db, TOP_DB), levels_db)
+    wanted = unasked | to_prove | ((gain > 0) | never_missed | never_seen) & (counts < MOST_AT_A_LOCATION)
     # Doubtful locations go first, since their answers do most to sharpen the others' priors.
     doubt_db = np.sqrt((posterior.thresholds @ GRID_DB**2 - mean_db**2).clip(0))
     urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.2 + 0.3 * np.log(gain.clip(0.01, 10)))
     return Round(np.lexsort((-urgency, ~wanted)), np.where(to_prove, brightest_db, levels_db), wanted)
+
+
+def _unfounded(mean_db: Array, tally: Array) -> tuple[Flags, Flags]:
+    """Where the estimate would rest on the prior against every answer there, which no saving of time excuses.
+
+    One is a deep defect at which nothing was missed: seeing a bright stimulus fits health too. The other is a
+    location at which nothing was seen, and whose misses are being put down to lapses.
+    """
+    missed, seen = missed_and_seen(tally)
+    brightest_missed_db = (missed > 0).argmax(axis=-1)
+    ever_missed, ever_seen = missed.any(axis=-1), seen.any(axis=-1)
+    return (
+        ever_seen & ~ever_missed & (mean_db < NEEDS_A_MISS_BELOW_DB),
+        ever_missed
+        & ~ever_seen
+        & (mean_db > np.maximum(brightest_missed_db + LAPSE_MARGIN_DB, NEEDS_A_SIGHTING_ABOVE_DB)),
+    )
 
 
 def _first_levels_db(planned_db: Indices, mean_db: Array, tally: Array) -> Indices:
