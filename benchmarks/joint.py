@@ -111,7 +111,7 @@ def defects(bench: Bench) -> None:
         "The four central points, 12 dB": (12, lambda at: radius < 5),
         "Relative hemianopia, 12 dB": (12, lambda at: x * x[at] > 0),
     }
-    clinic, arms = bench.clinic("UWHVF"), bench.arms(1)
+    clinic, arms = bench.clinic("UWHVF"), bench.arms(1, 8)
     sound = clinic.db.min(axis=1) >= 22
     row("Missed", "Eye", *arms)
     cases = [(name, "sound", sound, *shape) for name, shape in shapes.items()]

@@ -63,7 +63,7 @@ def _read(path: Path) -> Model:
     if not all(np.isfinite(values).all() for values in arrays.values()):
         raise ValueError("not finite")
     points_deg, plans = arrays.pop("points_deg"), Plans(arrays.pop("levels_db").astype(np.intp), arrays.pop("costs"))
-    if not 1 < len(points_deg) <= MAX_MODEL_LOCATIONS:
+    if points_deg.shape[1:] != (2,) or not 1 < len(points_deg) <= MAX_MODEL_LOCATIONS:
         raise ValueError("too few or too many locations")
     expected = network.initial_weights(points_deg, INPUT_WIDTHS, np.random.default_rng(0))
     if _shapes(arrays) != _shapes(expected) or plans.costs.shape != (*plans.levels_db.shape, KINDS * GRID_SIZE):

@@ -68,7 +68,7 @@ def _first_levels_db(planned_db: Indices, mean_db: Array, tally: Array) -> Indic
 
     So a first check is 1 dB dimmer than planned, and at threshold itself until the patient has missed one.
     """
-    has_missed = missed_and_seen(tally)[0].any(axis=(1, 2))[:, None]
+    has_missed = missed_and_seen(tally)[0].sum(axis=(1, 2))[:, None] > 0
     return np.where(has_missed, planned_db + (planned_db >= LOWEST_CHECK_DB), np.rint(mean_db).astype(np.intp))
 
 

@@ -27,7 +27,7 @@ LIMIT_PER_LOCATION = 3  # plus the precision, on average: a test ends even if it
 
 class JointSettings(StrategySettings):
     precision: float = Field(1, ge=0.05, le=50)
-    """What accuracy is worth against time. 1 takes about a third of ZEST's presentations."""
+    """What accuracy is worth against time. 1 takes about a third of ZEST's presentations, and 30 as many as ZEST."""
     model: Path | None = None
     """A model of your own, from `perimeter fit joint`."""
 
