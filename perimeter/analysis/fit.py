@@ -1,6 +1,7 @@
 """`perimeter fit normals`: normal values from healthy eyes, with limits for each strategy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from perimeter.core.settings import checked
 from perimeter.journal.records import Line
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.registry import MAX_AGE_YEARS, strategy_file
+from perimeter.study.workers import processes, threads, usable_cores
 
 MEASURED_DRAWS = 20_000
 MIN_EYES = 30
@@ -99,28 +101,46 @@ def _simulated_limits(
     pattern: Pattern, eyes: Draw, sd_db: Floats, settings: NormalsSettings
 ) -> tuple[list[Limits], list[str]]:
     """Also says which strategies refused the pattern."""
-    simulated, refusals = [], []
-    for simulator in list(_simulators(settings)):  # all are checked before the first long run
-        file = strategy_file(simulator.name)
-        name = file.name if file else simulator.name.strip().casefold()
-        changed = simulator.settings.model_dump(mode="json", exclude_defaults=True)
-        for given in usual_knowledge(simulator.strategy_type):
-            try:
-                db = simulate_healthy(
-                    simulator, given, pattern, eyes, (settings.fp_rate, settings.fn_rate), settings.seed
-                )
-            except InputError as error:
-                refusals.append(f"No limits for {' with '.join([name, *given])}: {error}")
-            else:
-                limits = derive_limits(name, pattern, eyes.ages_years, db, sd_db)
-                simulated.append(limits.model_copy(update={"settings": changed, "given": given}))
-    return simulated, refusals
+    checked_recipes = [(*recipe, Simulator(*recipe)) for recipe in _recipes(settings)]  # before a long run
+    jobs = [
+        partial(_limits_of, name, changes, given, pattern, eyes, sd_db, settings)
+        for name, changes, simulator in checked_recipes
+        for given in usual_knowledge(simulator.strategy_type)
+    ]
+    workers = threads if all(simulator.is_compiled for *_, simulator in checked_recipes) else processes
+    with workers(min(usable_cores(), len(jobs) or 1)) as pool:
+        results = [future.result() for future in [pool.submit(job) for job in jobs]]
+    return [each for each in results if isinstance(each, Limits)], [each for each in results if isinstance(each, str)]
 
 
-def _simulators(settings: NormalsSettings) -> Iterator[Simulator]:
+def _recipes(settings: NormalsSettings) -> list[tuple[str, dict[str, Any]]]:
+    """Each strategy with its defaults, then the variants."""
     names = installed("strategies") if settings.strategies is None else settings.strategies
-    yield from map(Simulator, names.split(",") if isinstance(names, str) else names)
-    yield from (Simulator(name, changes) for name, changes in settings.variants.items())
+    return [
+        *((name, {}) for name in (names.split(",") if isinstance(names, str) else names)),
+        *settings.variants.items(),
+    ]
+
+
+def _limits_of(
+    strategy: str,
+    changes: dict[str, Any],
+    given: tuple[str, ...],
+    pattern: Pattern,
+    eyes: Draw,
+    sd_db: Floats,
+    settings: NormalsSettings,
+) -> Limits | str:
+    """Or the reason why the strategy refused."""
+    simulator, file = Simulator(strategy, changes), strategy_file(strategy)
+    name = file.name if file else strategy.strip().casefold()
+    try:
+        db = simulate_healthy(simulator, given, pattern, eyes, (settings.fp_rate, settings.fn_rate), settings.seed)
+    except InputError as error:
+        return f"No limits for {' with '.join([name, *given])}: {error}"
+    changed = simulator.settings.model_dump(mode="json", exclude_defaults=True)
+    limits = derive_limits(name, pattern, eyes.ages_years, db, sd_db)
+    return limits.model_copy(update={"settings": changed, "given": given})
 
 
 def _usable_fields(tables: Sequence[FieldTable]) -> HealthyFields:

@@ -26,9 +26,13 @@ class Outlook:
     step: Step | None  # None once the field is done
     foveal_step: Step | None
     upcoming: Point | None
+    progress: float | None
+
+
+@dataclass(frozen=True)
+class Findings:
     locations: list[Reading]
     fovea: Reading | None
-    progress: float | None
     details: dict[str, Any]
 
 
@@ -78,10 +82,16 @@ class Course:
             step=catch or threshold,
             foveal_step=foveal,
             upcoming=upcoming,
-            locations=self._readings(TrialKind.THRESHOLD, finished=threshold is None),
-            fovea=None if foveal else self._readings(TrialKind.FOVEA, finished=True)[0],
             progress=strategy.progress() if threshold else 1.0,
-            details={} if threshold else json.loads(json.dumps(strategy.details(), allow_nan=False)),
+        )
+
+    def findings(self) -> Findings:
+        finished = self._proposal(TrialKind.THRESHOLD) is None
+        details = self._strategies[TrialKind.THRESHOLD].details() if finished else {}
+        return Findings(
+            locations=self._readings(TrialKind.THRESHOLD, finished=finished),
+            fovea=None if self._proposal(TrialKind.FOVEA) else self._readings(TrialKind.FOVEA, finished=True)[0],
+            details=json.loads(json.dumps(details, allow_nan=False)),
         )
 
     def _proposal(self, kind: TrialKind) -> Step | None:

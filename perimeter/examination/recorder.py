@@ -9,7 +9,7 @@ from typing import Any, Self
 from perimeter.core.logs import log
 from perimeter.core.readings import Reading, State
 from perimeter.device.interface import Capabilities
-from perimeter.examination.course import Outlook
+from perimeter.examination.course import Findings
 from perimeter.examination.order import Plan
 from perimeter.examination.planning import checked_settings, conditions_of
 from perimeter.examination.tally import Tally
@@ -71,12 +71,12 @@ class Recorder:
         self._tally.add(trial)
         self.test = self.test.model_copy(update={"trials": [*self.test.trials, trial]})
 
-    def findings(self, outlook: Outlook) -> None:
+    def findings(self, found: Findings) -> None:
         self._save(
             Status.RUNNING,
-            locations=outlook.locations,
-            fovea=outlook.fovea,
-            details=self.test.details | outlook.details,
+            locations=found.locations,
+            fovea=found.fovea,
+            details=self.test.details | found.details,
         )
 
     def end(self, status: Status, reason: str) -> None:

@@ -3,11 +3,13 @@
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from perimeter.core.geometry import Point
+from perimeter.device.interface import DeviceError
 from perimeter.examination.catch_trials import Step
-from perimeter.examination.controls import Controls
+from perimeter.examination.controls import Controls, Ended
 from perimeter.examination.course import Course, Outlook
 from perimeter.examination.link import Link
 from perimeter.examination.order import Plan
@@ -16,8 +18,10 @@ from perimeter.examination.recorder import Recorder
 from perimeter.examination.states import Stage
 from perimeter.examination.watchdog import START_LIMIT_S, STEP_LIMIT_S, watched
 from perimeter.journal.records import Trial, TrialKind
+from perimeter.strategy.faults import StrategyError
 
 PRACTICE_DB = (12, 26)  # from plain to faint, so that the patient meets both
+FINDINGS_EVERY_S = 0.05  # so after each answer of a person, but not of a device that answers at once
 
 
 @dataclass
@@ -31,9 +35,18 @@ class Sitting:
     show: Callable[..., None]
     _random: random.Random = field(default_factory=random.Random)  # gaps and practice: no result depends on it
     _gap_began_s: float = 0.0
+    _findings_due_s: float = 0.0
 
     def run(self) -> None:
         """Return once the field is complete."""
+        try:
+            self._take_turns()
+        except (Ended, DeviceError):
+            with suppress(Ended, StrategyError):
+                self._note_findings()
+            raise
+
+    def _take_turns(self) -> None:
         outlook = self._learn(self.recorder.test.trials, START_LIMIT_S)
         self._gap_began_s = time.monotonic()
         while step := outlook.step:
@@ -61,6 +74,7 @@ class Sitting:
             self.controls.sleep_until(self._gap_began_s + self._random.uniform(*self.gap_range_ms) / 1000)
             if not self.controls.paused:
                 return
+            self._note_findings()
             self.show(stage=Stage.PAUSED)
             self.recorder.event("paused")
             self.controls.wait_while_paused()
@@ -116,6 +130,12 @@ class Sitting:
             return self.course.outlook()
 
         outlook = watched(think, self.controls, limit_s)
-        self.recorder.findings(outlook)
+        if outlook.step is None or time.monotonic() >= self._findings_due_s:
+            self._note_findings()
         self.show(test=self.recorder.test, progress=outlook.progress)
         return outlook
+
+    def _note_findings(self) -> None:
+        self.recorder.findings(watched(self.course.findings, self.controls, STEP_LIMIT_S))
+        self.show(test=self.recorder.test)
+        self._findings_due_s = time.monotonic() + FINDINGS_EVERY_S
