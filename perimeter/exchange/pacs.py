@@ -108,6 +108,9 @@ def associated(settings: PacsSettings, peer: Peer, sop_classes: Sequence[str]) -
         raise PacsError(f"There is no computer called {peer.host}.") from error
     if not association.is_established:
         raise PacsError(_refusal(association, peer, settings))
+    # Each request ends in a small packet, which TCP would otherwise hold back for 40 ms.
+    if (link := association.dul.socket) and link.socket:
+        link.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:
         yield association
     except BaseException:
