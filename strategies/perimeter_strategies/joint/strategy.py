@@ -1,11 +1,13 @@
 """A live test: the queue of stimuli, what was given beforehand, and the readings."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import ThreadpoolController
 
 from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
@@ -23,6 +25,9 @@ from perimeter_strategies.structural.model import load_structure
 ROUND_SIZE = 3
 MOST_IN_A_ROW = 2
 LIMIT_PER_LOCATION = 3  # plus the precision, on average: a test ends even if its answers contradict each other
+
+# On matrices this small, waking BLAS's threads can hold up a stimulus for tens of milliseconds.
+_on_one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 class JointSettings(StrategySettings):
@@ -75,7 +80,8 @@ class Joint(Strategy):
         return self._progress
 
     def estimate(self) -> dict[Point, float]:
-        estimates_db = best_estimates_db(self._posterior(), self._precision)[0]
+        with _on_one_thread():
+            estimates_db = best_estimates_db(self._posterior(), self._precision)[0]
         return dict(zip(self._points, self._in_range(estimates_db), strict=True))
 
     def readings(self) -> list[Reading]:
@@ -106,13 +112,17 @@ class Joint(Strategy):
         return values_db
 
     def _posterior(self) -> Posterior:
-        thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)
+        with _on_one_thread():
+            thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)
         return Posterior(thresholds[:, : len(self._points)], roles[:, : len(self._points)], observers)
 
     def _plan_round(self) -> None:
         tally = self._tally[:, : len(self._points)]
         luck = self._rng.random(tally.shape[:2], np.float32)
-        chosen = choose_round(self._model.plans, self._posterior(), tally, self._precision, luck, self._showable_db[0])
+        with _on_one_thread():
+            chosen = choose_round(
+                self._model.plans, self._posterior(), tally, self._precision, luck, self._showable_db[0]
+            )
         order, levels_db, wanted = (values[0] for values in chosen)
         if len(self._asked) >= (LIMIT_PER_LOCATION + self.settings.precision) * len(self._points):
             wanted = ~tally[0].any(axis=-1)
