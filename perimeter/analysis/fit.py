@@ -20,9 +20,10 @@ from perimeter.core.home import data_folder
 from perimeter.core.patterns import Pattern
 from perimeter.core.plugins import installed
 from perimeter.core.settings import checked
+from perimeter.core.units import MAX_AGE_YEARS
 from perimeter.journal.records import Line
 from perimeter.strategy.batch import Simulator
-from perimeter.strategy.registry import MAX_AGE_YEARS, strategy_file
+from perimeter.strategy.registry import strategy_file
 from perimeter.study.workers import processes, threads, usable_cores
 
 MEASURED_DRAWS = 20_000

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from perimeter.core.errors import InputError
 
+MAX_AGE_YEARS = 125
 STANDARD_SCALE_ASB = 10000.0
 STANDARD_BACKGROUND_CD_M2 = 10.0
 GOLDMANN_DEG = {"I": 6.5 / 60, "II": 13 / 60, "III": 26 / 60, "IV": 52 / 60, "V": 104 / 60}

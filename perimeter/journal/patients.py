@@ -4,8 +4,9 @@ import unicodedata
 from datetime import date
 
 from perimeter.core.errors import InputError
+from perimeter.core.units import MAX_AGE_YEARS
 from perimeter.journal.database import Database
-from perimeter.journal.records import AGE_TOLERANCE_YEARS, DAYS_A_YEAR, MAX_AGE_YEARS, Patient
+from perimeter.journal.records import AGE_TOLERANCE_YEARS, DAYS_A_YEAR, Patient
 
 _NEXT_TOUCH = "(SELECT coalesce(max(touched), 0) + 1 FROM patients)"
 

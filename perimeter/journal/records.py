@@ -9,11 +9,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from perimeter.core.geometry import Eye
 from perimeter.core.readings import Reading
-from perimeter.core.units import GOLDMANN_DEG, STANDARD_BACKGROUND_CD_M2, STANDARD_SCALE_ASB
+from perimeter.core.units import GOLDMANN_DEG, MAX_AGE_YEARS, STANDARD_BACKGROUND_CD_M2, STANDARD_SCALE_ASB
 from perimeter.device.interface import Gaze
 
 DAYS_A_YEAR = 365.25
-MAX_AGE_YEARS = 125
 AGE_TOLERANCE_YEARS = 1.5  # people and files give ages in whole years
 
 

@@ -15,12 +15,11 @@ from perimeter.core.patterns import Pattern, load_pattern
 from perimeter.core.plugins import load_plugin
 from perimeter.core.settings import checked
 from perimeter.core.text_files import read_bytes
-from perimeter.core.units import Levels
+from perimeter.core.units import MAX_AGE_YEARS, Levels
 from perimeter.strategy.faults import located
 from perimeter.strategy.inputs import checked_field, checked_rnfl
 from perimeter.strategy.interface import Answer, Context, Strategy, StrategySettings
 
-MAX_AGE_YEARS = 125
 MAX_SOURCE_MB = 10
 
 Source = str | Path | type[Strategy]  # a name, a Python file or a class

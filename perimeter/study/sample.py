@@ -11,11 +11,10 @@ from perimeter.core.errors import InputError
 from perimeter.core.field_tables import FieldTable, read_fields
 from perimeter.core.geometry import Eye, Point
 from perimeter.core.patterns import PATTERNS, Pattern, load_pattern
-from perimeter.core.units import STANDARD_SCALE_ASB, rescale_db
+from perimeter.core.units import MAX_AGE_YEARS, STANDARD_SCALE_ASB, rescale_db
 from perimeter.strategy.arrays import Floats, Integers
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.inputs import rnfl_columns
-from perimeter.strategy.registry import MAX_AGE_YEARS
 from perimeter.study.description import Cohort
 from perimeter.study.resampling import resample
 from perimeter.study.scotomata import scotoma_loss_db

@@ -13,8 +13,8 @@ from perimeter.console.refusals import FieldError
 from perimeter.console.views import View, patient_view
 from perimeter.core.geometry import Eye
 from perimeter.core.settings import Settings
+from perimeter.core.units import MAX_AGE_YEARS
 from perimeter.journal.records import Patient, Summary
-from perimeter.strategy.registry import MAX_AGE_YEARS
 
 LISTED_PATIENTS = 50
 LISTED_UNFINISHED = 20
