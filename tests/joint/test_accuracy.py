@@ -66,6 +66,29 @@ def test_a_new_lone_defect_is_found_whatever_was_given(known):
     assert np.mean(loss_db[~struck] >= 7) < 0.005
 
 
+@pytest.mark.parametrize("given", [False, True], ids=["nothing", "last test"])
+def test_a_new_deep_defect_is_found_in_an_eye_that_is_already_damaged(clinic_db, given):
+    before_db = np.tile(clinic_db[((clinic_db < 20).sum(axis=1) > 5) & (clinic_db.max(axis=1) > 24)], (4, 1))
+    rng = np.random.default_rng(0)
+    struck = np.eye(len(X), dtype=bool)[[rng.choice(np.flatnonzero(db > 24)) for db in before_db]]
+    outcomes = simulate(np.where(struck, 0, before_db), previous_db=before_db if given else None)
+    assert np.mean((before_db - outcomes.estimates_db)[struck] >= 7) > 0.75
+
+
+def test_the_last_test_does_not_hide_defects_that_have_deepened(clinic_db):
+    now_db = np.where(clinic_db < 26, clinic_db - 4, clinic_db).clip(0)
+    stable, worse = (simulate(db, previous_db=clinic_db) for db in (clinic_db, now_db))
+    assert (stable.estimates_db - worse.estimates_db).sum() > 0.7 * (clinic_db - now_db).sum()
+
+
+def test_a_stable_eye_does_not_drift_when_each_test_is_given_the_last(clinic_db, first_tests):
+    estimates_db = first_tests.estimates_db
+    for turn in 1, 2, 3:  # rolled, for other luck
+        now_db, last_db = (np.roll(db, turn, axis=0) for db in (clinic_db, estimates_db))
+        estimates_db = np.roll(simulate(now_db, previous_db=last_db).estimates_db, -turn, axis=0)
+    assert abs(np.mean(estimates_db - first_tests.estimates_db)) < 0.25
+
+
 @pytest.mark.parametrize("known", KNOWN)
 def test_a_new_defect_keeps_to_either_midline(known):
     true_db = np.where([X > 0, X < 0, Y > 0, Y < 0, (X > 0) & (Y < 0), (X < 0) & (Y > 0)] * 2, 0, HEALTHY_DB)

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from perimeter.strategy.arrays import Flags
+from perimeter_strategies.joint.changes import wary_of_falls
 from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, OBSERVERS, TOP_DB, Array
 from perimeter_strategies.joint.posterior import Posterior
 
@@ -21,9 +22,12 @@ LAPSES_DB = 2
 DEFECT_DB = 7  # a loss of this much counts as a defect
 
 # By kind. Errors are priced per dB.
-PRICES = np.array([1, 0.38, 19.5, 1600, 20], np.float32)
+PRICES = np.array([1, 0.44, 20, 1480, 50], np.float32)
 PRECISION_POWERS = np.array([0, 1, 0.5, 0.5, 0.5], np.float32)  # more time goes mainly to the ordinary error
 SQUARED_PER_DB = 0.05  # large errors cost more than their size
+# The odds given to a lone fall at each location. Real ones are far rarer, but at their true odds a miss in a damaged
+# eye would pass for a lapse, and never be asked again.
+FALL_ODDS_WHILE_TESTING, FALL_ODDS_IN_RESULT = 0.05, 0.015
 
 
 def roles(true_db: Array, new_loss_db: Array) -> Array:
@@ -41,11 +45,12 @@ def roles(true_db: Array, new_loss_db: Array) -> Array:
     return np.stack([deep_share, gravity / (1 + damaged_others), damaged_others == 0], axis=-1, dtype=np.float32)
 
 
-def stakes(posterior: Posterior, precision: Array) -> Array:
+def stakes(posterior: Posterior, precision: Array, fall_odds: float = FALL_ODDS_WHILE_TESTING) -> Array:
     """[test, location, kind and threshold], for each test's precision."""
     chance = posterior.thresholds[:, :, None]
     prices = PRICES * precision[:, None] ** PRECISION_POWERS
-    curves: Array = np.concatenate([chance, chance, chance * posterior.roles], axis=2) * prices[:, None, :, None]
+    wary = wary_of_falls(posterior, fall_odds)[:, :, None]
+    curves: Array = np.concatenate([wary, wary, chance * posterior.roles], axis=2) * prices[:, None, :, None]
     return curves.reshape(*chance.shape[:2], -1)
 
 
@@ -76,7 +81,7 @@ def stopping_cost(at_stake: Array) -> Array:
 def best_estimates_db(posterior: Posterior, precision: Array) -> Array:
     """[test, location]. The network takes part of an inattentive patient's lapses for loss, which is given back."""
     estimates_db, costs = verdicts(0.2)
-    best_db = estimates_db[(stakes(posterior, precision) @ costs.T).argmin(axis=-1)]
+    best_db = estimates_db[(stakes(posterior, precision, FALL_ODDS_IN_RESULT) @ costs.T).argmin(axis=-1)]
     inattentive = posterior.observers @ [observer.fn_rate > 0.1 for observer in OBSERVERS]
     return np.asarray(
         best_db + LAPSES_DB * (inattentive / np.maximum(precision, 1))[:, None] * (best_db > DEEP_BELOW_DB)

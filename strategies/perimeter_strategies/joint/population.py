@@ -9,7 +9,7 @@ from perimeter_strategies.joint.losses import SOUND_FROM_DB, roles
 from perimeter_strategies.joint.observers import OBSERVER_SHARES, SPREAD_DB, TOP_DB, Array, Indices
 from perimeter_strategies.joint.posterior import given_features
 
-NEW_DEFECT_SHARE = {"sound": 0.35, "damaged": 0.1}
+NEW_DEFECT_SHARE = {"sound": 0.35, "sound at the last test": 0.45, "damaged": 0.1}
 GIVEN_SHARES = {"nothing": 0.66, "previous": 0.2, "predicted": 0.1, "both": 0.04}
 
 
@@ -34,16 +34,17 @@ class Patients(NamedTuple):
 def draw_patients(eyes: Eyes, count: int, rng: np.random.Generator) -> Patients:
     chosen = rng.choice(len(eyes.db), count, p=eyes.shares)
     before_db = _vary(eyes, eyes.db[chosen], rng)
-    new_loss_db = np.minimum(_new_defects(eyes.points_deg, before_db, rng), before_db)
-    true_db = np.floor(before_db - new_loss_db + rng.random(before_db.shape)).clip(0, TOP_DB)
     told = rng.choice(list(GIVEN_SHARES), (count, 1), p=list(GIVEN_SHARES.values()))
+    follows_up = np.isin(told, ["previous", "both"])
+    new_loss_db = np.minimum(_new_defects(eyes.points_deg, before_db, rng, follows_up), before_db)
+    true_db = np.floor(before_db - new_loss_db + rng.random(before_db.shape)).clip(0, TOP_DB)
     given = given_features(
         eyes.ages_years[chosen] + rng.normal(0, 4, count),
-        np.where(np.isin(told, ["previous", "both"]), _earlier_tests(eyes, before_db, rng), np.nan),
+        np.where(follows_up, _earlier_tests(eyes, before_db, rng), np.nan),
         np.where(np.isin(told, ["predicted", "both"]), _predictions(eyes, before_db, rng), np.nan),
     )
     observers = rng.choice(len(OBSERVER_SHARES), count, p=OBSERVER_SHARES)
-    precision = np.exp(np.where(rng.random(count) < 0.8, rng.normal(0, 0.2, count), rng.uniform(-2, 2.5, count)))
+    precision = np.exp(np.where(rng.random(count) < 0.8, rng.normal(0, 0.2, count), rng.uniform(-2, 3, count)))
     return Patients(
         true_db.astype(np.intp), roles(true_db, new_loss_db), given, observers, precision.astype(np.float32)
     )
@@ -90,7 +91,7 @@ def _sharpened(db: Array, hill_db: Array, rng: np.random.Generator) -> Array:
     return np.asarray(db + lift_db - rng.uniform(0.3, 1, (count, 1)) * steepening_db * (db > 0)).clip(0)
 
 
-def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Array:
+def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator, follows_up: Flags | bool = False) -> Array:
     """Loss that nothing predicts: at lone locations, in clusters, or bounded by either midline or both."""
     count, locations = db.shape
     x, y = points_deg.T
@@ -113,7 +114,8 @@ def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator) -> Arra
     absolute = rng.random((count, 1)) < np.where(shape.mean(axis=1, keepdims=True) > 0.15, 0.6, 0.15)
     depth_db = (7 + rng.gamma(2, 3.5, (count, 1))) * rng.normal(1, 0.08, db.shape)
     sound = db.min(axis=1, keepdims=True) >= SOUND_FROM_DB
-    struck = rng.random((count, 1)) < np.where(sound, NEW_DEFECT_SHARE["sound"], NEW_DEFECT_SHARE["damaged"])
+    if_sound = np.where(follows_up, NEW_DEFECT_SHARE["sound at the last test"], NEW_DEFECT_SHARE["sound"])
+    struck = rng.random((count, 1)) < np.where(sound, if_sound, NEW_DEFECT_SHARE["damaged"])
     return np.asarray(np.where(absolute, TOP_DB, depth_db) * shape * struck)
 
 
@@ -141,7 +143,10 @@ def _other_eyes_loss_db(eyes: Eyes, hill_db: Array, count: int, rng: np.random.G
 
 
 def _predictions(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
-    """A field as foretold from structure: blurred, drawn towards the average, and partly that of another eye."""
+    """A field as foretold from structure: blurred, drawn towards the average, and partly that of another eye.
+
+    A user's prediction may be anything, so some are sharp, and show defects that the eye does not have.
+    """
     count = len(db)
     average_db = eyes.shares @ eyes.db
     main_shapes = np.linalg.svd(eyes.db - average_db, full_matrices=False)[2][:5]
@@ -149,4 +154,7 @@ def _predictions(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
     other_db = eyes.db[rng.choice(len(eyes.db), count, p=eyes.shares)]
     signal_db = skill * (db - average_db) + np.sqrt(skill * (1 - skill)) * (other_db - average_db)
     noise_db = rng.normal(0, 1, (count, 1)) + 0.7 * _smooth_noise(eyes.points_deg, count, rng)
-    return np.asarray(average_db + signal_db @ main_shapes.T @ main_shapes + noise_db)
+    blurred_db = average_db + signal_db @ main_shapes.T @ main_shapes + noise_db
+    false_loss_db = rng.uniform(0, 2, (count, 1)) * _other_eyes_loss_db(eyes, average_db, count, rng)
+    sharp_db = _earlier_tests(eyes, db, rng) - _sometimes(0.6, false_loss_db, rng)
+    return np.where(rng.random((count, 1)) < 0.3, sharp_db, blurred_db)

@@ -33,9 +33,18 @@ INPUT_WIDTHS = {"answers": _ANSWER_BASIS.shape[1], "given": 1 + 2 * len(_GIVEN_K
 
 
 class Posterior(NamedTuple):
-    thresholds: Array  # [test, location, threshold]
+    priors: Array  # [test, location, threshold], from all that is known but the location's own answers
+    support: Array  # [test, location, threshold]: the factor by which those answers change each prior chance
     roles: Array  # [test, location, role, threshold]: the expected role of the location, were this its threshold
     observers: Array  # [test, observer]
+
+    @property
+    def thresholds(self) -> Array:
+        return self.priors * self.support
+
+    def first(self, location_count: int) -> "Posterior":
+        at = np.s_[:, :location_count]
+        return Posterior(self.priors[at], self.support[at], self.roles[at], self.observers)
 
 
 def given_features(ages_years: Array, previous_db: Array, predicted_db: Array) -> Array:
@@ -72,11 +81,11 @@ def logistic(log_odds: Array) -> Array:
 
 def infer(weights: network.Arrays, tally: Array, given: Array) -> Posterior:
     log_prior, role_knots = split_output(network.forward(weights, answer_features(tally), given)["output"])
-    joint = np.exp(np.maximum(tally[:, None] @ LOG_LIKELIHOOD, 2 * LOWEST_LOG_CHANCE))
-    joint *= softmax(log_prior)[:, None]
-    evidence = joint @ np.ones(GRID_SIZE, np.float32)  # [test, observer, location]
+    priors = softmax(log_prior)
+    likelihood = np.exp(np.maximum(tally[:, None] @ LOG_LIKELIHOOD, 2 * LOWEST_LOG_CHANCE))
+    evidence = np.einsum("tolg,tlg->tol", likelihood, priors)
     # Each location's answers are judged against what the others predict: a pseudo-likelihood of the kind of patient.
     observers = softmax(np.log(OBSERVER_SHARES) + np.log(evidence).sum(axis=-1))
-    thresholds = np.einsum("tol,tolg->tlg", observers[..., None] / evidence, joint)
-    roles = logistic(role_knots.reshape(-1, len(ROLE_BASIS)) @ ROLE_BASIS)
-    return Posterior(thresholds, roles.reshape(*role_knots.shape[:-1], GRID_SIZE), observers)
+    support = np.einsum("tol,tolg->tlg", observers[..., None] / evidence, likelihood)
+    roles = logistic(role_knots.reshape(-1, len(ROLE_BASIS)) @ ROLE_BASIS).reshape(*role_knots.shape[:-1], GRID_SIZE)
+    return Posterior(priors, support, roles, observers)

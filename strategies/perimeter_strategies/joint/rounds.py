@@ -12,6 +12,7 @@ from perimeter_strategies.joint.posterior import Posterior
 
 MOST_AT_A_LOCATION = 12
 LOWEST_CHECK_DB = 20
+LONGEST_UNMISSED_RUN = 12
 NEEDS_A_MISS_BELOW_DB, CHALLENGE_DB = 10, 8
 NEEDS_A_SIGHTING_ABOVE_DB, LAPSE_MARGIN_DB = 20, 1.5
 PROBABLY_BLIND, SURELY_BLIND = 0.5, 0.8
@@ -40,9 +41,10 @@ def choose_round(
     dimmer_db = ((missed_and_seen(tally)[1] > 0) * GRID_DB).max(axis=-1).astype(np.intp) + CHALLENGE_DB
     levels_db = np.where(never_missed, dimmer_db.clip(levels_db, TOP_DB), levels_db)
     wanted = unasked | to_prove | ((gain > 0) | never_missed | never_seen) & (counts < MOST_AT_A_LOCATION)
-    # Doubtful locations go first, since their answers do most to sharpen the others' priors.
+    # Doubtful locations go first, since their answers do most to sharpen the others' priors. A second look can wait,
+    # since the neighbours' answers may spare it.
     doubt_db = np.sqrt((posterior.thresholds @ GRID_DB**2 - mean_db**2).clip(0))
-    urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.2 + 0.3 * np.log(gain.clip(0.01, 10)))
+    urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.3 * np.log(gain.clip(0.01, 10)) - 1.5)
     return Round(np.lexsort((-urgency, ~wanted)), np.where(to_prove, brightest_db, levels_db), wanted)
 
 
@@ -66,10 +68,11 @@ def _unfounded(mean_db: Array, tally: Array) -> tuple[Flags, Flags]:
 def _first_levels_db(planned_db: Indices, mean_db: Array, tally: Array) -> Indices:
     """A plan serves its own location, but a stimulus nearer threshold tells more about the field's general height.
 
-    So a first check is 1 dB dimmer than planned, and at threshold itself until the patient has missed one.
+    So a first check is 1 dB dimmer than planned, and at threshold itself for a patient who misses nothing.
     """
-    has_missed = missed_and_seen(tally)[0].sum(axis=(1, 2))[:, None] > 0
-    return np.where(has_missed, planned_db + (planned_db >= LOWEST_CHECK_DB), np.rint(mean_db).astype(np.intp))
+    missed, seen = (counts.sum(axis=(1, 2))[:, None] for counts in missed_and_seen(tally))
+    too_easy = (missed == 0) & (seen >= LONGEST_UNMISSED_RUN)
+    return np.where(too_easy, np.rint(mean_db).astype(np.intp), planned_db + (planned_db >= LOWEST_CHECK_DB))
 
 
 def _unproven_blindness(posterior: Posterior, tally: Array, brightest_db: int) -> Array:

@@ -14,6 +14,7 @@ from perimeter.core.geometry import Point
 from perimeter.core.readings import Reading, State
 from perimeter.core.units import Levels
 from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings, checked_answer
+from perimeter_strategies.joint.changes import open_to_trends
 from perimeter_strategies.joint.intervals import intervals_db
 from perimeter_strategies.joint.losses import best_estimates_db
 from perimeter_strategies.joint.model import load_model
@@ -32,7 +33,7 @@ _on_one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas"
 
 class JointSettings(StrategySettings):
     precision: float = Field(1, ge=0.05, le=50)
-    """What accuracy is worth against time. 1 takes about a third of ZEST's presentations, and 30 as many as ZEST."""
+    """What accuracy is worth against time. 1 takes about a third of ZEST's presentations, and 20 as many as ZEST."""
     model: Path | None = None
     """A model of your own, from `perimeter fit joint`."""
 
@@ -81,12 +82,12 @@ class Joint(Strategy):
 
     def estimate(self) -> dict[Point, float]:
         with _on_one_thread():
-            estimates_db = best_estimates_db(self._posterior(), self._precision)[0]
+            estimates_db = best_estimates_db(self._result(), self._precision)[0]
         return dict(zip(self._points, self._in_range(estimates_db), strict=True))
 
     def readings(self) -> list[Reading]:
         brightest_db = self._showable_db[0]
-        lows_db, highs_db = map(self._in_range, intervals_db(self._posterior().thresholds[0]))
+        lows_db, highs_db = map(self._in_range, intervals_db(self._result().thresholds[0]))
         readings = []
         for location, (point, level_db) in enumerate(self.estimate().items()):
             missed, seen = missed_and_seen(self._tally[0, location])
@@ -113,8 +114,11 @@ class Joint(Strategy):
 
     def _posterior(self) -> Posterior:
         with _on_one_thread():
-            thresholds, roles, observers = infer(self._model.weights, self._tally, self._given)
-        return Posterior(thresholds[:, : len(self._points)], roles[:, : len(self._points)], observers)
+            return infer(self._model.weights, self._tally, self._given).first(len(self._points))
+
+    def _result(self) -> Posterior:
+        with _on_one_thread():
+            return open_to_trends(self._posterior()) if self.context.previous else self._posterior()
 
     def _plan_round(self) -> None:
         tally = self._tally[:, : len(self._points)]
