@@ -75,7 +75,7 @@ def _file_for(pattern: Pattern, out: Path) -> Path:
 
 def fitted_normals(tables: Sequence[FieldTable], settings: NormalsSettings) -> tuple[Normals, list[str]]:
     """Also says what was left out."""
-    fields = _usable_fields(tables)
+    fields = usable_fields(tables)
     pattern, population, rng = tables[0].pattern, Population(fields), np.random.default_rng(settings.seed)
     drawn = population.draw(MEASURED_DRAWS, rng)
     measured = derive_limits(settings.measured_with, pattern, drawn.ages_years, drawn.measured_db, population.sd_db)
@@ -144,7 +144,7 @@ def _limits_of(
     return limits.model_copy(update={"settings": changed, "given": given})
 
 
-def _usable_fields(tables: Sequence[FieldTable]) -> HealthyFields:
+def usable_fields(tables: Sequence[FieldTable]) -> HealthyFields:
     points = tables[0].pattern.points
     if any(table.pattern.points != points for table in tables):
         raise InputError("The files hold different patterns. Give a folder as --out, or fit each by itself.")
