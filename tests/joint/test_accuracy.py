@@ -81,6 +81,11 @@ def test_the_last_test_does_not_hide_defects_that_have_deepened(clinic_db):
     assert (stable.estimates_db - worse.estimates_db).sum() > 0.7 * (clinic_db - now_db).sum()
 
 
+def test_a_diffuse_loss_since_the_last_test_is_not_taken_for_inattention():
+    estimates_db = simulate(np.tile(HEALTHY_DB - 4, (30, 1)), previous_db=HEALTHY_DB).estimates_db
+    assert np.mean(HEALTHY_DB - estimates_db) == pytest.approx(4, abs=1)
+
+
 def test_a_stable_eye_does_not_drift_when_each_test_is_given_the_last(clinic_db, first_tests):
     estimates_db = first_tests.estimates_db
     for turn in 1, 2, 3:  # rolled, for other luck

@@ -15,6 +15,7 @@ from perimeter.core.units import Levels
 from perimeter.strategy.batch import Simulator
 from perimeter.strategy.cohort import Cohort
 from perimeter.strategy.observers import Observers
+from perimeter_strategies.priors.population import load_population
 from tests.joint.support import simulate, start
 from tests.strategies.support import GRID, HEALTHY_DB, Y, finish
 from tests.strategies.test_every_strategy import PATIENTS, assert_sound, sees_the_lower_half
@@ -63,6 +64,13 @@ def test_a_sure_patient_is_measured_on_every_pattern(pattern):
     for upper, true_db in (True, 15.5), (False, 29.5):
         half_db = [db for (_, y), db in test.estimate().items() if (y >= 0) == upper]
         assert np.median(half_db) == pytest.approx(true_db, abs=3.5)
+
+
+def test_a_diffuse_loss_shows_on_another_pattern():
+    pattern, count = PATTERNS["10-2"], 20
+    healthy_db = load_population().normal_db(pattern.points, 60)
+    outcomes = Simulator("joint").run(Cohort(pattern, 60.0, np.arange(count)), Observers(healthy_db - 4))
+    assert np.mean(healthy_db - outcomes.estimates_db) == pytest.approx(4, abs=1.5)
 
 
 def test_a_study_and_a_live_test_give_the_same_stimuli():

@@ -25,6 +25,7 @@ class Model(NamedTuple):
     points_deg: Array
     weights: network.Arrays
     plans: Plans
+    is_carried_over: bool = False  # from another pattern
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -84,4 +85,4 @@ def _carried_over(model: Model, points_deg: Array) -> Model:
     cells = (apart_deg + ACROSS_MIDLINE_DEG * across).argmin(axis=1)
     unused = np.setdiff1d(np.arange(len(model.points_deg)), cells)
     weights = network.for_cells(model.weights, np.concatenate([cells, unused]))
-    return Model(np.concatenate([points_deg, model.points_deg[unused]]), weights, model.plans)
+    return Model(np.concatenate([points_deg, model.points_deg[unused]]), weights, model.plans, is_carried_over=True)

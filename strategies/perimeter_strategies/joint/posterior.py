@@ -79,13 +79,20 @@ def logistic(log_odds: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(LOWEST_LOG_CHANCE, -LOWEST_LOG_CHANCE))))
 
 
+def likelihoods(tally: Array) -> Array:
+    """[test, observer, location, threshold]."""
+    return np.asarray(np.exp(np.maximum(tally[:, None] @ LOG_LIKELIHOOD, 2 * LOWEST_LOG_CHANCE)))
+
+
+def own_support(priors: Array, likelihood: Array, observers: Array) -> Array:
+    evidence = np.einsum("tolg,tlg->tol", likelihood, priors)
+    return np.asarray(np.einsum("tol,tolg->tlg", observers[..., None] / evidence, likelihood))
+
+
 def infer(weights: network.Arrays, tally: Array, given: Array) -> Posterior:
     log_prior, role_knots = split_output(network.forward(weights, answer_features(tally), given)["output"])
-    priors = softmax(log_prior)
-    likelihood = np.exp(np.maximum(tally[:, None] @ LOG_LIKELIHOOD, 2 * LOWEST_LOG_CHANCE))
-    evidence = np.einsum("tolg,tlg->tol", likelihood, priors)
+    priors, likelihood = softmax(log_prior), likelihoods(tally)
     # Each location's answers are judged against what the others predict: a pseudo-likelihood of the kind of patient.
-    observers = softmax(np.log(OBSERVER_SHARES) + np.log(evidence).sum(axis=-1))
-    support = np.einsum("tol,tolg->tlg", observers[..., None] / evidence, likelihood)
+    observers = softmax(np.log(OBSERVER_SHARES) + np.log(np.einsum("tolg,tlg->tol", likelihood, priors)).sum(axis=-1))
     roles = logistic(role_knots.reshape(-1, len(ROLE_BASIS)) @ ROLE_BASIS).reshape(*role_knots.shape[:-1], GRID_SIZE)
-    return Posterior(priors, support, roles, observers)
+    return Posterior(priors, own_support(priors, likelihood, observers), roles, observers)

@@ -101,7 +101,7 @@ class Joint(Strategy):
         return readings
 
     def details(self) -> dict[str, Any]:
-        _, fp_rate, fn_rate, _ = self._posterior().observers[0] @ np.array(OBSERVERS)
+        _, fp_rate, fn_rate, _ = self._result().observers[0] @ np.array(OBSERVERS)
         return {"inferred_fp_rate": round(float(fp_rate), 2), "inferred_fn_rate": round(float(fn_rate), 2)}
 
     def _field_db(self, field: Mapping[Point, float] | None, name: str) -> Array:
@@ -118,7 +118,9 @@ class Joint(Strategy):
 
     def _result(self) -> Posterior:
         with _on_one_thread():
-            return open_to_trends(self._posterior()) if self.context.previous else self._posterior()
+            posterior, tally = self._posterior(), self._tally[:, : len(self._points)]
+            is_too_sure = self.context.previous or self._model.is_carried_over
+            return open_to_trends(posterior, tally) if is_too_sure else posterior
 
     def _plan_round(self) -> None:
         tally = self._tally[:, : len(self._points)]
