@@ -1,6 +1,6 @@
 """What the referee does not measure about `joint`, each beside ZEST in the same run.
 
-    python -m benchmarks.joint SHARED {intervals,defects,severity,retest,progression,patterns,speed}...
+    python -m benchmarks.joint SHARED {intervals,defects,diffuse,severity,retest,patterns,speed}...
                                [--tests N] [--data FOLDER] [--model FILE]
 
 SHARED holds data/ and tools/referee.py. `benchmarks.joint_split` makes a FOLDER of patients that a model has not met.
@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import stdtr
 
 from perimeter.core.field_tables import Floats, read_fields
 from perimeter.core.patterns import PATTERNS, Pattern
@@ -27,9 +26,8 @@ from perimeter_strategies.priors.population import load_population
 
 CLINICS = {"UWHVF": "uwhvf_24d2.csv", "LEI": "lei_paired_24d2.csv", "Halifax": "halifax_retest_24d2.csv"}
 GRID = PATTERNS["24-2"]
-PRECISE = 30
+PRECISE = 20
 FOUND_DB = 7
-VISITS, VISITS_A_YEAR, FALSE_ALARMS = 8, 2, 0.05
 rng = np.random.default_rng(0)
 
 
@@ -84,8 +82,10 @@ def intervals(bench: Bench) -> None:
     joint = bench.joint()
     for name in CLINICS:
         eyes = bench.clinic(name).draw(bench.tests)
-        last_db = Simulator("zest").run(eyes.cohort(), Observers(eyes.db)).estimates_db
-        for given, cohort in {"nothing": eyes.cohort(), "last test": eyes.cohort(last_db)}.items():
+        cohorts = {"nothing": eyes.cohort()}
+        for given, then_db in {"last test": eyes.db, "a better one": eyes.db + (30 - eyes.db).clip(1, 4)}.items():
+            cohorts[given] = eyes.cohort(Simulator("zest").run(eyes.cohort(), Observers(then_db)).estimates_db)
+        for given, cohort in cohorts.items():
             trials, bounds_db = joint.run(cohort, Observers(eyes.db), trace=True).trials, []
             for index in range(len(cohort)):
                 test = joint.strategy_type(cohort.context(index), joint.settings)
@@ -113,15 +113,30 @@ def defects(bench: Bench) -> None:
     }
     clinic, arms = bench.clinic("UWHVF"), bench.arms(1, 8)
     sound = clinic.db.min(axis=1) >= 22
-    row("Missed", "Eye", *arms)
+    row("Missed", "Eye", *arms, "joint 1, given the last test")
     cases = [(name, "sound", sound, *shape) for name, shape in shapes.items()]
     cases += [(name, "damaged", ~sound & (clinic.db.max(axis=1) >= 26), *shapes[name]) for name in list(shapes)[:4]]
     for name, kind, among, depth_db, shape in cases:
         eyes = clinic.draw(bench.tests, among)
         struck = np.array([shape(rng.choice(np.flatnonzero(db >= 22))) for db in eyes.db]) & (eyes.db >= 22)
         observers = Observers((eyes.db - depth_db * struck).clip(0))
-        losses_db = (eyes.db - arm.run(eyes.cohort(), observers).estimates_db for arm in arms.values())
+        last_db = arms["zest"].run(eyes.cohort(), Observers(eyes.db)).estimates_db
+        runs = [*((arm, eyes.cohort()) for arm in arms.values()), (bench.joint(), eyes.cohort(last_db))]
+        losses_db = (eyes.db - arm.run(cohort, observers).estimates_db for arm, cohort in runs)
         row(name, kind, *(f"{(loss_db[struck] < FOUND_DB).mean():.0%}" for loss_db in losses_db))
+
+
+def diffuse(bench: Bench) -> None:
+    """Sound eyes that lose the same everywhere, which can pass for inattention."""
+    arms = bench.arms(1, 8)
+    row("Loss reported, dB", *arms, "joint 1, given the last test")
+    healthy = Eyes.read(bench.shared / "data/sunyiu_healthy_10d2.csv")
+    for clinic in bench.clinic("UWHVF"), healthy:
+        eyes = clinic.draw(bench.tests // 6, clinic.db.min(axis=1) >= 24)
+        last_db = arms["zest"].run(eyes.cohort(), Observers(eyes.db)).estimates_db
+        runs = [*((arm, eyes.cohort()) for arm in arms.values()), (bench.joint(), eyes.cohort(last_db))]
+        losses_db = (eyes.db - arm.run(cohort, Observers(eyes.db - 4)).estimates_db for arm, cohort in runs)
+        row(f"{eyes.pattern.name}, 4 dB", *(loss_db.mean() for loss_db in losses_db))
 
 
 def errors(label: str, eyes: Eyes, arms: dict[str, Simulator]) -> None:
@@ -168,41 +183,6 @@ def retest(bench: Bench) -> None:
         row(name, presentations(first), abs(first.estimates_db - eyes.db).mean(), *spreads_db)
 
 
-def progression(bench: Bench) -> None:
-    """UWHVF eyes that lose 0.5 to 2.5 dB a year, each location at its own rate, against the same eyes held stable."""
-    table = read_fields(bench.data / CLINICS["UWHVF"])
-    rates = table.slopes_db_per_year.mean(axis=1)
-    rows = np.resize(np.flatnonzero((rates > -2.5) & (rates < -0.5)), bench.tests // 2)
-    row("Strategy", "Tests a year", "Presentations a year", "Years to an alarm: mean", "pointwise")
-    arms = bench.arms(1, PRECISE)
-    for name, oftener in [*((name, 1) for name in arms), ("joint 1", 3)]:
-        years = np.arange((VISITS - 1) * oftener + 1) / (VISITS_A_YEAR * oftener)
-        looks = np.arange(3, VISITS) * oftener + 1
-        evidence = []
-        for slopes in 0, table.slopes_db_per_year[rows]:
-            fields = [(table.db[rows] + slopes * (year - years.mean())).clip(0, 40) for year in years]
-            visits = [arms[name].run(Eyes(GRID, table.ages_years[rows], db).cohort(), Observers(db)) for db in fields]
-            series_db = np.array([visit.estimates_db for visit in visits])
-            evidence.append(np.array([evidence_of_loss(years[:look], series_db[:look]) for look in looks]))
-        stable, worsening = evidence
-        limits = np.quantile(stable.max(axis=0), 1 - FALSE_ALARMS, axis=1, keepdims=True)
-        quiet_looks = (np.maximum.accumulate(worsening) <= limits).sum(axis=0)
-        waits_years = years[looks[0] - 1] + quiet_looks.mean(axis=1) / VISITS_A_YEAR
-        row(name, VISITS_A_YEAR * oftener, VISITS_A_YEAR * oftener * presentations(visits[0]), *waits_years.tolist())
-
-
-def evidence_of_loss(years: Floats, series_db: Floats) -> tuple[Floats, Floats]:
-    """-ln p that the field's mean falls, and the sum of that over locations, as in PoPLR."""
-
-    def surprise(values_db: Floats) -> Floats:
-        centred, deviations_db = years - years.mean(), values_db - values_db.mean(axis=0)
-        trend_db = np.tensordot(centred / np.linalg.norm(centred), deviations_db, 1)
-        scatter_db = np.sqrt(((deviations_db**2).sum(axis=0) - trend_db**2 + 1e-3) / (len(years) - 2))
-        return -np.log(stdtr(len(years) - 2, trend_db / scatter_db))
-
-    return surprise(series_db.mean(axis=-1)), surprise(series_db).sum(axis=-1)
-
-
 def speed(bench: Bench) -> None:
     eyes, referee = bench.clinic("UWHVF").draw(bench.tests), runpy.run_path(str(bench.shared / "tools/referee.py"))
     started_s = time.process_time()
@@ -228,7 +208,7 @@ def speed(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (intervals, defects, severity, retest, progression, patterns, speed)}
+    parts = {part.__name__: part for part in (intervals, defects, diffuse, severity, retest, patterns, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
