@@ -17,6 +17,7 @@ import perimeter
 DIALS = {"zest": ("stop_value", [3, 2.5, 2, 1.25, 1]), "joint": ("precision", [0.25, 0.5, 3, 10])}
 FIRST_TEST = ["zest-spatial", "zest-growth", "s-zest", "s-zest-spatial", "aize", "goanna", "full-threshold", "four-two"]
 RETEST = ["z-cont", "z-gauss", "z-gauss-h", "remu"]
+LABELLED_ON_THE_RIGHT = {"zest-growth", "aize", "z-gauss-h", "full-threshold", "goanna"}
 PANELS = {"First test": ([*FIRST_TEST, "quest-plus"], []), "Stable retest, after ZEST": (RETEST, ["stable"])}
 
 
@@ -37,7 +38,8 @@ def draw(axes, summaries) -> None:
         axes.plot([each.presentations for each in family], [each.mae for each in family], ".-", color=colour, lw=1)
         [at] = [(each.presentations, each.mae) for each in family if each.strategy == name]
         axes.plot(*at, "o", color=colour)
-        axes.annotate(name, at, xytext=(-6, -3), textcoords="offset points", ha="right", color=colour, fontsize=8)
+        across, side = (6, "left") if name in LABELLED_ON_THE_RIGHT else (-6, "right")
+        axes.annotate(name, at, xytext=(across, -3), textcoords="offset points", ha=side, color=colour, fontsize=8)
     axes.set_xlabel("Presentations a test")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
