@@ -98,6 +98,13 @@ def intervals(bench: Bench) -> None:
             row(name, given, *(text for at in bands for text in (f"{covered[at].mean():.1%}", width_db[at].mean())))
 
 
+def reported_losses_db(bench: Bench, arms: dict[str, Simulator], eyes: Eyes, now: Observers) -> list[Floats]:
+    """By each arm, and then by `joint` given ZEST's test of the eyes as they were."""
+    last_db = arms["zest"].run(eyes.cohort(), Observers(eyes.db)).estimates_db
+    runs = [*((arm, eyes.cohort()) for arm in arms.values()), (bench.joint(), eyes.cohort(last_db))]
+    return [eyes.db - arm.run(cohort, now).estimates_db for arm, cohort in runs]
+
+
 def defects(bench: Bench) -> None:
     """Shapes and depths that the referee does not plant, and eyes that it does not plant them in."""
     x, y = np.array(GRID.points).T
@@ -120,9 +127,7 @@ def defects(bench: Bench) -> None:
         eyes = clinic.draw(bench.tests, among)
         struck = np.array([shape(rng.choice(np.flatnonzero(db >= 22))) for db in eyes.db]) & (eyes.db >= 22)
         observers = Observers((eyes.db - depth_db * struck).clip(0))
-        last_db = arms["zest"].run(eyes.cohort(), Observers(eyes.db)).estimates_db
-        runs = [*((arm, eyes.cohort()) for arm in arms.values()), (bench.joint(), eyes.cohort(last_db))]
-        losses_db = (eyes.db - arm.run(cohort, observers).estimates_db for arm, cohort in runs)
+        losses_db = reported_losses_db(bench, arms, eyes, observers)
         row(name, kind, *(f"{(loss_db[struck] < FOUND_DB).mean():.0%}" for loss_db in losses_db))
 
 
@@ -133,9 +138,7 @@ def diffuse(bench: Bench) -> None:
     healthy = Eyes.read(bench.shared / "data/sunyiu_healthy_10d2.csv")
     for clinic in bench.clinic("UWHVF"), healthy:
         eyes = clinic.draw(bench.tests // 6, clinic.db.min(axis=1) >= 24)
-        last_db = arms["zest"].run(eyes.cohort(), Observers(eyes.db)).estimates_db
-        runs = [*((arm, eyes.cohort()) for arm in arms.values()), (bench.joint(), eyes.cohort(last_db))]
-        losses_db = (eyes.db - arm.run(cohort, Observers(eyes.db - 4)).estimates_db for arm, cohort in runs)
+        losses_db = reported_losses_db(bench, arms, eyes, Observers(eyes.db - 4))
         row(f"{eyes.pattern.name}, 4 dB", *(loss_db.mean() for loss_db in losses_db))
 
 

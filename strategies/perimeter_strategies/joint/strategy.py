@@ -81,15 +81,13 @@ class Joint(Strategy):
         return self._progress
 
     def estimate(self) -> dict[Point, float]:
-        with _on_one_thread():
-            estimates_db = best_estimates_db(self._result(), self._precision)[0]
-        return dict(zip(self._points, self._in_range(estimates_db), strict=True))
+        return self._estimate(self._result())
 
     def readings(self) -> list[Reading]:
-        brightest_db = self._showable_db[0]
-        lows_db, highs_db = map(self._in_range, intervals_db(self._result().thresholds[0]))
+        brightest_db, result = self._showable_db[0], self._result()
+        lows_db, highs_db = map(self._in_range, intervals_db(result.thresholds[0]))
         readings = []
-        for location, (point, level_db) in enumerate(self.estimate().items()):
+        for location, (point, level_db) in enumerate(self._estimate(result).items()):
             missed, seen = missed_and_seen(self._tally[0, location])
             interval_db = min(lows_db[location], level_db), max(highs_db[location], level_db)
             if not (missed.any() or seen.any()):
@@ -121,6 +119,11 @@ class Joint(Strategy):
             posterior, tally = self._posterior(), self._tally[:, : len(self._points)]
             is_too_sure = self.context.previous or self._model.is_carried_over
             return open_to_trends(posterior, tally) if is_too_sure else posterior
+
+    def _estimate(self, result: Posterior) -> dict[Point, float]:
+        with _on_one_thread():
+            estimates_db = best_estimates_db(result, self._precision)[0]
+        return dict(zip(self._points, self._in_range(estimates_db), strict=True))
 
     def _plan_round(self) -> None:
         tally = self._tally[:, : len(self._points)]
