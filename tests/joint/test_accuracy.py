@@ -86,6 +86,12 @@ def test_a_diffuse_loss_since_the_last_test_is_not_taken_for_inattention():
     assert np.mean(HEALTHY_DB - estimates_db) == pytest.approx(4, abs=1)
 
 
+@pytest.mark.parametrize("loss_db", [4, 7])
+def test_a_diffuse_loss_shows_in_a_first_test(loss_db):
+    estimates_db = simulate(np.tile(HEALTHY_DB - loss_db, (60, 1))).estimates_db
+    assert np.mean(HEALTHY_DB - estimates_db) == pytest.approx(loss_db, abs=1.2)
+
+
 def test_a_stable_eye_does_not_drift_when_each_test_is_given_the_last(clinic_db, first_tests):
     estimates_db = first_tests.estimates_db
     for turn in 1, 2, 3:  # rolled, for other luck

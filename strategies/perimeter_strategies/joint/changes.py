@@ -3,7 +3,7 @@
 import numpy as np
 
 from perimeter_strategies.joint.observers import GRID_DB, OBSERVER_SHARES, TOP_DB, Array
-from perimeter_strategies.joint.posterior import Posterior, likelihoods, own_support, softmax
+from perimeter_strategies.joint.posterior import Posterior, likelihoods, own_evidence, own_support, softmax
 
 FALLS_FROM_DB, FALL_DEPTHS_DB = 20, np.arange(12, 26)
 # The SD of two kinds of change in a whole field, at each threshold: all of it shifts, or its defects deepen.
@@ -40,4 +40,5 @@ def open_to_trends(posterior: Posterior, tally: Array) -> Posterior:
     logs = _LOG_TREND_CHANCES + np.log(OBSERVER_SHARES) + np.log(evidence).sum(axis=1)
     chances = softmax(TREND_SHARPNESS * logs.reshape(len(logs), -1)).reshape(logs.shape)
     priors, observers = np.einsum("tk,tklg->tlg", chances.sum(axis=2), moved), chances.sum(axis=1)
-    return Posterior(priors, own_support(priors, likelihood, observers), posterior.roles, observers)
+    support = own_support(own_evidence(priors, likelihood), likelihood, observers)
+    return Posterior(priors, support, posterior.roles, observers)

@@ -10,7 +10,7 @@ import numpy as np
 
 from perimeter.strategy.arrays import Flags
 from perimeter_strategies.joint.changes import wary_of_falls
-from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, OBSERVERS, TOP_DB, Array
+from perimeter_strategies.joint.observers import GRID_DB, GRID_SIZE, TOP_DB, Array
 from perimeter_strategies.joint.posterior import Posterior
 
 TIME, ERROR, DEEP_ERROR, MISSED_DEFECT, FALSE_DEFECT = range(5)
@@ -18,16 +18,15 @@ KINDS = 5
 
 DEEP_BELOW_DB = 20
 SOUND_FROM_DB = 22
-LAPSES_DB = 2
 DEFECT_DB = 7  # a loss of this much counts as a defect
 
 # By kind. Errors are priced per dB.
-PRICES = np.array([1, 0.44, 20, 1480, 50], np.float32)
+PRICES = np.array([1, 0.4, 19.5, 1100, 55], np.float32)
 PRECISION_POWERS = np.array([0, 1, 0.5, 0.5, 0.5], np.float32)  # more time goes mainly to the ordinary error
 SQUARED_PER_DB = 0.05  # large errors cost more than their size
 # The odds given to a lone fall at each location. Real ones are far rarer, but at their true odds a miss in a damaged
 # eye would pass for a lapse, and never be asked again.
-FALL_ODDS_WHILE_TESTING, FALL_ODDS_IN_RESULT = 0.05, 0.015
+FALL_ODDS_WHILE_TESTING, FALL_ODDS_IN_RESULT = 0.06, 0.025
 
 
 def roles(true_db: Array, new_loss_db: Array) -> Array:
@@ -79,10 +78,6 @@ def stopping_cost(at_stake: Array) -> Array:
 
 
 def best_estimates_db(posterior: Posterior, precision: Array) -> Array:
-    """[test, location]. The network takes part of an inattentive patient's lapses for loss, which is given back."""
+    """[test, location]."""
     estimates_db, costs = verdicts(0.2)
-    best_db = estimates_db[(stakes(posterior, precision, FALL_ODDS_IN_RESULT) @ costs.T).argmin(axis=-1)]
-    inattentive = posterior.observers @ [observer.fn_rate > 0.1 for observer in OBSERVERS]
-    return np.asarray(
-        best_db + LAPSES_DB * (inattentive / np.maximum(precision, 1))[:, None] * (best_db > DEEP_BELOW_DB)
-    )
+    return np.asarray(estimates_db[(stakes(posterior, precision, FALL_ODDS_IN_RESULT) @ costs.T).argmin(axis=-1)])

@@ -23,11 +23,11 @@ class Observer(NamedTuple):
 
 
 OBSERVERS = (
-    Observer(0.56, 0.05, 0.05, 1.0),
-    Observer(0.08, 0.01, 0.01, 0.8),
-    Observer(0.11, 0.18, 0.04, 1.0),
-    Observer(0.11, 0.03, 0.18, 1.0),
-    Observer(0.12, 0.05, 0.05, 1.6),
+    Observer(0.52, 0.05, 0.05, 1.0),
+    Observer(0.06, 0.01, 0.01, 0.8),
+    Observer(0.10, 0.18, 0.04, 1.0),
+    Observer(0.20, 0.03, 0.18, 1.0),
+    Observer(0.10, 0.05, 0.05, 1.6),
     Observer(0.02, 0.25, 0.25, 1.2),
 )
 TYPICAL = 0

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from perimeter.strategy.arrays import Flags
-from perimeter_strategies.joint.losses import SOUND_FROM_DB, roles
+from perimeter_strategies.joint.losses import DEEP_BELOW_DB, SOUND_FROM_DB, roles
 from perimeter_strategies.joint.observers import OBSERVER_SHARES, SPREAD_DB, TOP_DB, Array, Indices
 from perimeter_strategies.joint.posterior import given_features
 
 NEW_DEFECT_SHARE = {"sound": 0.35, "sound at the last test": 0.45, "damaged": 0.1}
+HAZY_SHARE, HAZE_DB = 0.25, (2.5, 8)
 GIVEN_SHARES = {"nothing": 0.66, "previous": 0.2, "predicted": 0.1, "both": 0.04}
 
 
@@ -33,7 +34,7 @@ class Patients(NamedTuple):
 
 def draw_patients(eyes: Eyes, count: int, rng: np.random.Generator) -> Patients:
     chosen = rng.choice(len(eyes.db), count, p=eyes.shares)
-    before_db = _vary(eyes, eyes.db[chosen], rng)
+    before_db = _hazed(_vary(eyes, eyes.db[chosen], rng), rng)
     told = rng.choice(list(GIVEN_SHARES), (count, 1), p=list(GIVEN_SHARES.values()))
     follows_up = np.isin(told, ["previous", "both"])
     new_loss_db = np.minimum(_new_defects(eyes.points_deg, before_db, rng, follows_up), before_db)
@@ -67,9 +68,10 @@ def _smooth_noise(points_deg: Array, count: int, rng: np.random.Generator) -> Ar
 
 
 def _vary(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
-    """Turn some fields upside down, sharpen their defects, shift them and roughen them."""
+    """Rescale the fields' defects and sharpen some, turn some upside down, shift them and roughen them."""
     count = len(db)
     hill_db = np.quantile(eyes.db, 0.75, axis=0)
+    db = _rescaled(eyes.points_deg, db, hill_db, rng)
     mirror = np.linalg.norm(eyes.points_deg * [1, -1] - eyes.points_deg[:, None], axis=-1).argmin(axis=1)
     flipped_db = db[:, mirror] * hill_db / np.maximum(hill_db[mirror], 1)
     db = db + _sometimes(0.35, flipped_db - db, rng)
@@ -80,15 +82,33 @@ def _vary(eyes: Eyes, db: Array, rng: np.random.Generator) -> Array:
     return np.asarray((db + change_db * (db / 6).clip(0, 1)).clip(0, TOP_DB))
 
 
+def _height_and_depth_db(db: Array, hill_db: Array) -> tuple[Array, Array]:
+    """Each field's general height over the hill of vision, and its local loss below that height."""
+    height_db = np.quantile(db - hill_db, 0.8, axis=1, keepdims=True).clip(-10, None)
+    return height_db, (hill_db + height_db - db).clip(0)
+
+
+def _rescaled(points_deg: Array, db: Array, hill_db: Array, rng: np.random.Generator) -> Array:
+    """Local loss that is deeper or shallower, patch by patch, or a small clinic's eyes would be learned by heart."""
+    factor = np.exp(0.175 * (rng.normal(size=(len(db), 1)) + _smooth_noise(points_deg, len(db), rng)))
+    change_db = _height_and_depth_db(db, hill_db)[1] * (factor - 1)
+    return np.asarray((db - change_db * np.where(db > 0, 1, 0.3)).clip(0, TOP_DB))
+
+
 def _sharpened(db: Array, hill_db: Array, rng: np.random.Generator) -> Array:
     """Less diffuse loss, and local loss that is deeper and patchier."""
     count = len(db)
-    height_db = np.quantile(db - hill_db, 0.8, axis=1, keepdims=True).clip(-10, None)
-    depth_db = (hill_db + height_db - db).clip(0)
+    height_db, depth_db = _height_and_depth_db(db, hill_db)
     felt_db = depth_db * rng.lognormal(0, 0.3, db.shape)
     steepening_db = np.tanh((felt_db - rng.uniform(4, 11, (count, 1))) / 4) * np.minimum(depth_db, 12)
     lift_db = -height_db.clip(None, 0) * rng.uniform(0.2, 0.9, (count, 1)) * (db / 15).clip(0, 1)
     return np.asarray(db + lift_db - rng.uniform(0.3, 1, (count, 1)) * steepening_db * (db > 0)).clip(0)
+
+
+def _hazed(db: Array, rng: np.random.Generator) -> Array:
+    """The same loss everywhere, as from a cataract. Few real eyes have it alone, so it would pass for lapses."""
+    has_no_defect = db.min(axis=1, keepdims=True) >= DEEP_BELOW_DB
+    return db - _sometimes(HAZY_SHARE, rng.uniform(*HAZE_DB, (len(db), 1)) * has_no_defect, rng)
 
 
 def _new_defects(points_deg: Array, db: Array, rng: np.random.Generator, follows_up: Flags | bool = False) -> Array:

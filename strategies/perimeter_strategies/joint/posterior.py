@@ -84,15 +84,20 @@ def likelihoods(tally: Array) -> Array:
     return np.asarray(np.exp(np.maximum(tally[:, None] @ LOG_LIKELIHOOD, 2 * LOWEST_LOG_CHANCE)))
 
 
-def own_support(priors: Array, likelihood: Array, observers: Array) -> Array:
-    evidence = np.einsum("tolg,tlg->tol", likelihood, priors)
+def own_evidence(priors: Array, likelihood: Array) -> Array:
+    """[test, observer, location]: the chance of each location's own answers."""
+    return np.asarray(np.einsum("tolg,tlg->tol", likelihood, priors))
+
+
+def own_support(evidence: Array, likelihood: Array, observers: Array) -> Array:
     return np.asarray(np.einsum("tol,tolg->tlg", observers[..., None] / evidence, likelihood))
 
 
 def infer(weights: network.Arrays, tally: Array, given: Array) -> Posterior:
     log_prior, role_knots = split_output(network.forward(weights, answer_features(tally), given)["output"])
     priors, likelihood = softmax(log_prior), likelihoods(tally)
+    evidence = own_evidence(priors, likelihood)
     # Each location's answers are judged against what the others predict: a pseudo-likelihood of the kind of patient.
-    observers = softmax(np.log(OBSERVER_SHARES) + np.log(np.einsum("tolg,tlg->tol", likelihood, priors)).sum(axis=-1))
+    observers = softmax(np.log(OBSERVER_SHARES) + np.log(evidence).sum(axis=-1))
     roles = logistic(role_knots.reshape(-1, len(ROLE_BASIS)) @ ROLE_BASIS).reshape(*role_knots.shape[:-1], GRID_SIZE)
-    return Posterior(priors, own_support(priors, likelihood, observers), roles, observers)
+    return Posterior(priors, own_support(evidence, likelihood, observers), roles, observers)

@@ -11,7 +11,7 @@ from perimeter_strategies.joint.plans import Plans, best_moves
 from perimeter_strategies.joint.posterior import Posterior
 
 MOST_AT_A_LOCATION = 12
-LOWEST_CHECK_DB = 20
+FIRST_LOOK_DIMMER_DB = 2
 LONGEST_UNMISSED_RUN = 12
 NEEDS_A_MISS_BELOW_DB, CHALLENGE_DB = 10, 8
 NEEDS_A_SIGHTING_ABOVE_DB, LAPSE_MARGIN_DB = 20, 1.5
@@ -44,7 +44,7 @@ def choose_round(
     # Doubtful locations go first, since their answers do most to sharpen the others' priors. A second look can wait,
     # since the neighbours' answers may spare it.
     doubt_db = np.sqrt((posterior.thresholds @ GRID_DB**2 - mean_db**2).clip(0))
-    urgency = luck + 0.5 * doubt_db + np.where(unasked, 0, 0.3 * np.log(gain.clip(0.01, 10)) - 1.5)
+    urgency = luck + 0.7 * doubt_db + np.where(unasked, 0, 0.5 * np.log(gain.clip(0.01, 10)) - 1.5)
     return Round(np.lexsort((-urgency, ~wanted)), np.where(to_prove, brightest_db, levels_db), wanted)
 
 
@@ -68,11 +68,12 @@ def _unfounded(mean_db: Array, tally: Array) -> tuple[Flags, Flags]:
 def _first_levels_db(planned_db: Indices, mean_db: Array, tally: Array) -> Indices:
     """A plan serves its own location, but a stimulus nearer threshold tells more about the field's general height.
 
-    So a first check is 1 dB dimmer than planned, and at threshold itself for a patient who misses nothing.
+    It also tells a diffuse loss from lapses. So a first look is dimmer than planned, unless it is to prove blindness,
+    and at threshold itself for a patient who misses nothing.
     """
     missed, seen = (counts.sum(axis=(1, 2))[:, None] for counts in missed_and_seen(tally))
     too_easy = (missed == 0) & (seen >= LONGEST_UNMISSED_RUN)
-    return np.where(too_easy, np.rint(mean_db).astype(np.intp), planned_db + (planned_db >= LOWEST_CHECK_DB))
+    return np.where(too_easy, np.rint(mean_db).astype(np.intp), planned_db + FIRST_LOOK_DIMMER_DB * (planned_db > 0))
 
 
 def _unproven_blindness(posterior: Posterior, tally: Array, brightest_db: int) -> Array:
