@@ -12,7 +12,7 @@ from perimeter.examination.catch_trials import CatchSchedule, Step
 from perimeter.examination.order import Plan
 from perimeter.journal.records import Trial, TrialKind
 from perimeter.strategy.faults import StrategyError, checked_ask
-from perimeter.strategy.interface import Strategy
+from perimeter.strategy.interface import Answer, Strategy
 from perimeter.strategy.registry import start
 
 FOVEAL_STRATEGY = "zest"
@@ -58,12 +58,13 @@ class Course:
     def learn(self, trial: Trial) -> None:
         self._catch_trials.learn(trial)
         if strategy := self._strategies.get(trial.kind):
-            if self._proposal(trial.kind) != (trial.kind, trial.x, trial.y, trial.db):
+            if self._proposal(trial.kind) == (trial.kind, trial.x, trial.y, trial.db):
+                strategy.update(seen=trial.seen)
+            elif not strategy.adopt(Answer(trial.x, trial.y, trial.db, trial.seen)):
                 raise StrategyError(
                     f"The strategy no longer asks what it asked at answer {self._answers + 1}, so the test cannot go "
                     "on. Has its code changed, or does it draw random numbers without the test's seed?"
                 )
-            strategy.update(seen=trial.seen)
             del self._proposals[trial.kind]
             self._shown[trial.kind].add((trial.x, trial.y))
             self._answers += 1

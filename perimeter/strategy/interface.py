@@ -74,6 +74,10 @@ class Strategy(ABC):
     def estimate(self) -> dict[Point, float]:
         """The best present guess, in dB, at every location."""
 
+    def adopt(self, answer: Answer) -> bool:
+        """Learn a stored answer to a stimulus that it would not ask now, as after an upgrade. False if it cannot."""
+        return False
+
     def readings(self) -> list[Reading]:
         """The estimates with their states and intervals."""
         return [Reading(x, y, level_db, State.MEASURED) for (x, y), level_db in self.estimate().items()]

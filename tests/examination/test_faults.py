@@ -176,6 +176,33 @@ def test_a_failing_strategy_loses_nothing_and_can_finish_once_mended(store, tmp_
     assert [reading.state for reading in test.locations] == ["estimated", "measured", "estimated", "estimated"]
 
 
+def interrupted_after(store, count, **changes):
+    device = ScriptedDevice(lambda number, _: DeviceError("unplugged") if number > count else None)
+    examination = examination_on(store, device, **changes)
+    with pytest.raises(DeviceError):
+        examination.run()
+    return store.test(examination.test_id)
+
+
+def test_answers_are_not_given_to_a_strategy_that_now_asks_otherwise(store, tmp_path):
+    path = own_strategy(tmp_path, "return Ask(9, 9, 7)")
+    stored = interrupted_after(store, 5, strategy=path, pattern=FOUR_POINTS)
+    own_strategy(tmp_path, "pass")
+    with pytest.raises(StrategyError, match="no longer asks what it asked at answer 4"):
+        Examination.resume(stored.id, store=store, device=ScriptedDevice(), gap_ms=0).run()
+    assert store.test(stored.id).trials == stored.trials
+
+
+def test_joint_resumes_with_every_answer_after_its_stimuli_have_changed(store, monkeypatch):
+    stored = interrupted_after(store, 60, strategy="joint")
+    monkeypatch.setattr("perimeter_strategies.joint.rounds.FIRST_LOOK_DIMMER_DB", -3)
+    device = ScriptedDevice()
+    test = Examination.resume(stored.id, store=store, device=device, gap_ms=0).run()
+    assert (test.status, test.trials[:60]) == (Status.COMPLETE, stored.trials)
+    assert len(device.stimuli) < len(test.locations)
+    assert [reading.db for reading in test.locations] == pytest.approx([28.5] * len(test.locations), abs=5)
+
+
 def test_a_strategy_is_asked_once_for_each_answer(store, tmp_path):
     """So it may draw each stimulus from its seeded random numbers, and still replay."""
     path = own_strategy(tmp_path, "self.asked = getattr(self, 'asked', 0) + 1; return Ask(9, 9, self.asked)")

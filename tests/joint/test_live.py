@@ -84,6 +84,13 @@ def test_a_study_and_a_live_test_give_the_same_stimuli():
         assert list(live.estimate().values()) == outcomes.estimates_db[seed].tolist()
 
 
+def test_adopted_answers_give_the_result_of_the_test_that_asked_them():
+    outcomes, other = simulate(ARCUATE_DB[None]), start(seed=99)
+    assert all(other.adopt(answer) for answer in outcomes.trials.answers(0, GRID.points))
+    assert other.propose() is None
+    assert list(other.estimate().values()) == outcomes.estimates_db[0].tolist()
+
+
 def test_looking_on_changes_nothing():
     watched, hints, shares = start(), [], []
 

@@ -13,7 +13,7 @@ from perimeter.core.errors import InputError
 from perimeter.core.geometry import Point
 from perimeter.core.readings import Reading, State
 from perimeter.core.units import Levels
-from perimeter.strategy.interface import Ask, Context, Strategy, StrategySettings, checked_answer
+from perimeter.strategy.interface import Answer, Ask, Context, Strategy, StrategySettings, checked_answer
 from perimeter_strategies.joint.changes import open_to_trends
 from perimeter_strategies.joint.intervals import intervals_db
 from perimeter_strategies.joint.losses import best_estimates_db
@@ -68,11 +68,12 @@ class Joint(Strategy):
 
     def update(self, seen: bool) -> None:
         seen = checked_answer(self, seen)
-        location, level_db = self._queue.pop(0)
-        self._tally[0, location, outcome(level_db, seen)] += 1
-        self._asked.append(location)
-        if not self._queue:
-            self._plan_round()
+        self._learn(*self._queue.pop(0), seen)
+
+    def adopt(self, answer: Answer) -> bool:
+        self._queue, self._progress = [], 0.0
+        self._learn(self._points.index(answer[:2]), int(answer.db), answer.seen)
+        return True
 
     def upcoming(self) -> Point | None:
         return self._points[self._queue[1][0]] if len(self._queue) > 1 else None
@@ -101,6 +102,12 @@ class Joint(Strategy):
     def details(self) -> dict[str, Any]:
         _, fp_rate, fn_rate, _ = self._result().observers[0] @ np.array(OBSERVERS)
         return {"inferred_fp_rate": round(float(fp_rate), 2), "inferred_fn_rate": round(float(fn_rate), 2)}
+
+    def _learn(self, location: int, level_db: int, seen: bool) -> None:
+        self._tally[0, location, outcome(level_db, seen)] += 1
+        self._asked.append(location)
+        if not self._queue:
+            self._plan_round()
 
     def _field_db(self, field: Mapping[Point, float] | None, name: str) -> Array:
         values_db = np.full((1, len(self._model.points_deg)), np.nan)
