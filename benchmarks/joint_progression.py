@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("fields", type=Path)
     parser.add_argument("--eyes", type=int, default=500)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--precisions", type=float, nargs="*", default=[8, 16])
+    parser.add_argument("--precisions", type=float, nargs="*", default=[8, 20])
     parser.add_argument("--day-sd-db", type=float, default=0, help="good and bad days, which shift the whole field")
     options = parser.parse_args()
     table = read_fields(options.fields)
